@@ -1,0 +1,183 @@
+/// Sums that lose nothing, so that a retraction leaves no residue and order cannot change one bit.
+/// Each is compact in the common case, and spills what does not fit into a sum of unlimited range.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <lanefold/archive.hpp>
+#include <lanefold/decimal.hpp>
+
+namespace lanefold {
+
+class WideSum;
+
+/// Owns a WideSum, if there is one yet, and copies it with itself.
+class Spill {
+ public:
+  Spill() = default;
+  Spill(const Spill& other) { *this = other; }
+  Spill(Spill&&) noexcept = default;
+  Spill& operator=(const Spill& other) {
+    if (sum_ || other.sum_) assign(other);
+    return *this;
+  }
+  Spill& operator=(Spill&&) noexcept = default;
+  ~Spill() = default;
+
+  const WideSum* get() const { return sum_.get(); }
+  WideSum& make();
+  std::size_t heap_bytes() const;
+
+ private:
+  struct Delete {
+    void operator()(WideSum* sum) const noexcept;
+  };
+  void assign(const Spill& other);
+
+  std::unique_ptr<WideSum, Delete> sum_;
+};
+
+/// A sum of integers or of unscaled decimals.
+class IntegerSum {
+ public:
+  void add(Int128 value, int sign = 1) {
+    Int128 sum = 0;
+    const bool overflowed = sign > 0 ? __builtin_add_overflow(near(), value, &sum) : __builtin_sub_overflow(near(), value, &sum);
+    if (overflowed) [[unlikely]] return add_far(value, 1, sign);
+    store(near_.data(), 0, sum);
+  }
+  void add_product(Int128 a, Int128 b, int sign = 1) {
+    if (static_cast<std::int64_t>(a) != a || static_cast<std::int64_t>(b) != b) [[unlikely]] return add_far(a, b, sign);
+    add(Int128{static_cast<std::int64_t>(a)} * static_cast<std::int64_t>(b), sign);
+  }
+  void merge(const IntegerSum& other);
+
+  /// The sum, if it fits in 128 bits.
+  std::optional<Int128> value() const { return far_.get() == nullptr ? near() : far_value(); }
+  bool is_zero() const { return value() == 0; }
+  /// The sum, or an overflow error.
+  template <Integer T>
+  T as() const {
+    const std::optional<Int128> sum = value();
+    if (!sum) fail("overflow: the result does not fit its type");
+    return narrow<T>(*sum);
+  }
+
+  void save(Writer& writer) const;
+  void load(Reader& reader);
+  std::size_t heap_bytes() const { return far_.heap_bytes(); }
+  WideSum widened() const;
+
+ private:
+  Int128 near() const { return lanefold::load<Int128>(near_.data()); }
+  void add_far(Int128 a, Int128 b, int sign);
+  std::optional<Int128> far_value() const;
+
+  std::array<std::uint64_t, 2> near_{};
+  Spill far_;
+};
+
+/// A number as (head + tail) * 2^exponent: `head` is the number rounded to 53 bits, and `tail` is the rest, rounded.
+struct Rounded {
+  double head = 0;
+  double tail = 0;
+  int exponent = 0;
+};
+
+/// A sum of floats. NaNs and infinities are counted, so the sum turns finite again when the last is retracted.
+class FloatSum {
+ public:
+  void add(double value, int sign = 1) {
+    double rest = value * sign;
+    if (!(std::abs(rest + parts_[0]) < kLargest)) [[unlikely]] return add_far(value, 1, sign);
+    rest = add_to(parts_[1], add_to(parts_[0], rest));
+    if (rest == 0) return;
+    rest = add_to(parts_[2], rest);
+    if (rest != 0) [[unlikely]] add_far(rest, 1, 1);
+  }
+  void add_product(double a, double b, int sign = 1) {
+    const double product = a * b;
+    if (std::abs(product) > kSmallestProduct && std::abs(product) < kLargest) [[likely]] {
+      add(product, sign);
+      add(std::fma(a, b, -product), sign);
+    } else if (product != 0 || (a != 0 && b != 0)) {
+      add_far(a, b, sign);
+    }
+  }
+  void merge(const FloatSum& other);
+
+  bool is_zero() const { return rounded().head == 0; }
+  /// The exact sum, rounded once.
+  template <std::floating_point T>
+  T as() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return to_float();
+    } else {
+      return far_.get() == nullptr && parts_[2] == 0 ? parts_[0] + parts_[1] + 0.0 : to_double();
+    }
+  }
+
+  void save(Writer& writer) const;
+  void load(Reader& reader);
+  std::size_t heap_bytes() const { return far_.heap_bytes(); }
+  Rounded rounded() const;
+  WideSum widened() const;
+
+  /// Adds `value` to `sum`, and returns exactly what the rounding lost.
+  static double add_to(double& sum, double value) {
+    const double before = sum;
+    sum += value;
+    const double taken = sum - before;
+    return (before - (sum - taken)) + (value - taken);
+  }
+
+ private:
+  /// Below this no step of `add_to` can overflow.
+  static constexpr double kLargest = 0x1p960;
+  /// Above this the rounding error of a product is itself a double.
+  static constexpr double kSmallestProduct = 0x1p-960;
+
+  void add_far(double a, double b, int sign);
+  double to_double() const;
+  float to_float() const;
+
+  std::array<double, 3> parts_{};
+  Spill far_;
+};
+
+/// dividend * 10^digits / divisor, or an overflow error.
+Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding = Rounding::TowardZero, int digits = 0);
+
+/// Quotients within 2 ULP that depend on the exact values alone.
+double divide(const Rounded& dividend, const Rounded& divisor);
+double divide(const FloatSum& dividend, const FloatSum& divisor);
+double divide(const FloatSum& dividend, const IntegerSum& divisor);
+double sqrt_of_quotient(const Rounded& dividend, const Rounded& divisor);
+
+/// Exact arithmetic on sums, for a final step that would otherwise cancel. Anything not finite makes it NaN.
+class Exact {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): sums and integers mix freely in formulas
+  Exact(const IntegerSum& sum);
+  Exact(const FloatSum& sum);
+  Exact(Int128 integer);
+  // NOLINTEND(google-explicit-constructor)
+
+  Exact operator+(const Exact& other) const;
+  Exact operator-(const Exact& other) const;
+  Exact operator*(const Exact& other) const;
+  Rounded rounded() const;
+
+  struct Number;
+
+ private:
+  explicit Exact(Number number);
+
+  std::shared_ptr<const Number> number_;
+};
+
+}  // namespace lanefold

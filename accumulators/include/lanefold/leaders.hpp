@@ -1,0 +1,156 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <lanefold/backlog.hpp>
+
+namespace lanefold {
+
+/// Gives an argument type an owned form with a total order, in which NaN is above all.
+template <class T>
+struct Ordered {
+  using Key = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
+  static Key key(T value) { return value; }
+  static T value(Key key) { return static_cast<T>(key); }
+};
+
+template <std::floating_point T>
+struct Ordered<T> {
+  using Key = BitsOf<T>;
+  static Key key(T value) { return ordered_bits(value); }
+  static T value(Key key) { return std::bit_cast<T>(flip_negative(key)); }
+};
+
+template <>
+struct Ordered<std::string_view> {
+  using Key = std::string;
+  static std::string_view key(std::string_view value) { return value; }
+  static std::string_view value(const Key& key) { return key; }
+};
+
+/// A short vector with no allocation.
+template <class T, std::size_t Capacity>
+class InlineVector {
+ public:
+  std::size_t size() const { return size_; }
+  T& operator[](std::size_t index) { return items_[index]; }
+  const T& operator[](std::size_t index) const { return items_[index]; }
+  void emplace_back() { ++size_; }
+  void pop_back() { --size_; }
+
+  void save(Writer& writer) const {
+    writer.write_count(size_);
+    for (std::size_t i = 0; i < size_; ++i) writer.write(items_[i]);
+  }
+  void load(Reader& reader) {
+    const std::size_t count = reader.read_size();
+    Reader::require(count <= Capacity);
+    for (size_ = 0; size_ < count; ++size_) reader.read(items_[size_]);
+  }
+  std::size_t heap_bytes() const { return lanefold::heap_bytes(items_); }
+
+ private:
+  std::array<T, Capacity> items_{};
+  std::uint8_t size_ = 0;
+};
+
+enum class Retraction : bool { Never, Allowed };
+
+/// For a Leaders whose limit is known only at run time, and is passed to each call.
+inline constexpr std::size_t kAnyLimit = 0;
+
+/// An ordered multiset that keeps its best values at hand. Each change takes O(log n), amortized.
+///
+/// Counts are signed: erasing an absent value cancels a later insertion, so partial states merge in any order.
+/// With Retraction::Never, values that fall out of the lead are dropped.
+template <class T, std::size_t Limit, class Better = std::greater<>, Retraction Mode = Retraction::Allowed>
+class Leaders {
+  static constexpr bool kRetracts = Mode == Retraction::Allowed;
+
+ public:
+  /// What `insert` and `erase` return if the leaders stay as they were. Otherwise: the first rank that may differ.
+  static constexpr std::size_t kUnchanged = std::numeric_limits<std::size_t>::max();
+
+  /// The best values, best first.
+  std::size_t size() const { return best_.size(); }
+  const T& operator[](std::size_t rank) const { return best_[rank]; }
+
+  /// `Probe` may be a borrowed form of `T`, which is then copied only if it is kept.
+  template <class Probe>
+  [[gnu::always_inline]] std::size_t insert(const Probe& value, std::size_t limit = Limit) {
+    if constexpr (kRetracts) {
+      if (rest_.in_debt() && rest_.pay(T(value))) [[unlikely]] return kUnchanged;
+    }
+    if (size() < limit) {
+      best_.emplace_back();
+    } else if (Better{}(value, best_[limit - 1])) {
+      if constexpr (kRetracts) rest_.add(std::move(best_[limit - 1]));
+    } else {
+      if constexpr (kRetracts) rest_.add(T(value));
+      return kUnchanged;
+    }
+    std::size_t rank = size() - 1;
+    for (; rank > 0 && Better{}(value, best_[rank - 1]); --rank) best_[rank] = std::move(best_[rank - 1]);
+    best_[rank] = T(value);
+    return rank;
+  }
+
+  template <class Probe>
+  [[gnu::always_inline]] std::size_t erase(const Probe& value, std::size_t limit = Limit)
+    requires kRetracts
+  {
+    if (size() < limit || !Better{}(best_[limit - 1], value)) return erase_leader(T(value));
+    rest_.remove(T(value));
+    return kUnchanged;
+  }
+
+  void merge(const Leaders& other, std::size_t limit = Limit) {
+    const auto change = [&](const T& value, [[maybe_unused]] bool removed) {
+      if constexpr (kRetracts) {
+        if (removed) return static_cast<void>(erase(value, limit));
+      }
+      insert(value, limit);
+    };
+    for (std::size_t rank = 0; rank < other.size(); ++rank) change(other[rank], false);
+    if constexpr (kRetracts) other.rest_.for_each_change(change);
+  }
+
+  void save(Writer& writer) const {
+    writer.write(best_);
+    writer.write(rest_);
+  }
+  void load(Reader& reader) {
+    reader.read(best_);
+    reader.read(rest_);
+  }
+  std::size_t heap_bytes() const { return lanefold::heap_bytes(best_) + lanefold::heap_bytes(rest_); }
+
+ private:
+  struct Nothing {};
+
+  std::size_t erase_leader(T value) {
+    std::size_t end = size();
+    while (end > 0 && Better{}(value, best_[end - 1])) --end;
+    if (end == 0 || !(best_[end - 1] == value)) {
+      rest_.owe(std::move(value));
+      return kUnchanged;
+    }
+    for (std::size_t rank = end; rank < size(); ++rank) best_[rank - 1] = std::move(best_[rank]);
+    if (std::optional<T> next = rest_.take_best()) {
+      best_[size() - 1] = std::move(*next);
+    } else {
+      best_.pop_back();
+    }
+    return end - 1;
+  }
+
+  std::conditional_t<Limit == kAnyLimit, std::vector<T>, InlineVector<T, Limit>> best_;
+  [[no_unique_address]] std::conditional_t<kRetracts, Backlog<T, Better>, Nothing> rest_;
+};
+
+}  // namespace lanefold

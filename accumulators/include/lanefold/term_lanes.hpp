@@ -1,0 +1,207 @@
+/// The loops that cut terms into limbs, compiled for each ISA.
+#pragma once
+
+#include <lanefold/lanes/backends.hpp>
+#include <lanefold/terms.hpp>
+
+namespace lanefold {
+
+/// Cuts the terms of one pack of rows.
+template <class Ops, std::size_t Limbs>
+struct LimbCutter {
+  using V = Pack<Ops>;
+  using Ints = typename Ops::template With<std::int64_t>;
+  using Bits = typename Ints::Register;
+
+  /// Adding 1.5 * 2^52 units rounds a double to whole units, and leaves their count in its low bits.
+  static constexpr double kRounder = 0x1.8p52;
+
+  const double* units;
+  std::array<Bits, Limbs> limbs{};
+  Bits misfit = Ints::splat(0);
+  Bits strayed = Ints::splat(0);  ///< A sum's bits that differ from its rounder's. Those above the fraction matter.
+  Bits leftover = Ints::splat(0);  ///< The bits of whatever is left below the last limb.
+
+  template <std::size_t At>
+  void cut(One /*one*/) {
+    limbs[At] = Ints::splat(1);
+  }
+
+  template <std::size_t At>
+  void cut(V term) {
+    if constexpr (V::kFloating) {
+      leftover = leftover | Ops::bits(take<At + 1>(take<At>(term)).raw);
+    } else {
+      limbs[At] = term.raw;
+      misfit = misfit | term.overflow.marks;
+    }
+  }
+
+  template <std::size_t At>
+  void cut(Product<V> term) {
+    const V rounded = term.a * term.b;
+    if constexpr (V::kFloating) {
+      const V upper_rest = take<At + 1>(take<At>(rounded));
+      const Bits middle = limbs[At + 1];
+      const V lower_rest = take<At + 2>(take<At + 1>(product_error(term.a, term.b, rounded)));
+      limbs[At + 1] = Ints::add(limbs[At + 1], middle);
+      const V underflowed = if_else(rounded == 0, min(abs(term.a), abs(term.b)), 0.0);
+      leftover = leftover | Ops::bits(upper_rest.raw) | Ops::bits(lower_rest.raw) | Ops::bits(underflowed.raw);
+    } else {
+      cut<At>(rounded);
+    }
+  }
+
+  /// Not zero in the lanes where anything cut so far did not fit.
+  Bits misfits() const {
+    if constexpr (V::kFloating) {
+      return (strayed & Ints::splat(-(std::int64_t{1} << 52))) | (leftover & Ints::splat(std::numeric_limits<std::int64_t>::max()));
+    } else {
+      return misfit;
+    }
+  }
+
+ private:
+  /// Puts the whole units of `x` in a limb, and returns the exact rest.
+  template <std::size_t At>
+  V take(V x) {
+    const V rounder = units[At] * kRounder;
+    const V sum = x + rounder;
+    limbs[At] = Ints::subtract(Ops::bits(sum.raw), Ops::bits(rounder.raw));
+    strayed = strayed | (Ops::bits(sum.raw) ^ Ops::bits(rounder.raw));
+    return x - (sum - rounder);
+  }
+
+  /// Exactly a * b - rounded.
+  static V product_error(V a, V b, V rounded) {
+    if constexpr (lanes::kHasFusedMultiply) {
+      return {Ops::fused_subtract(a.raw, b.raw, rounded.raw), {}};
+    } else {
+      // Dekker's way: halves of 26 bits multiply exactly.
+      const auto upper_half = [](V x) { return x * 134217729.0 - (x * 134217729.0 - x); };
+      const V a1 = upper_half(a);
+      const V b1 = upper_half(b);
+      return ((a1 * b1 - rounded) + a1 * (b - b1) + (a - a1) * b1) + (a - a1) * (b - b1);
+    }
+  }
+};
+
+template <class B, class Indices = std::make_index_sequence<std::tuple_size_v<typename B::Parameters>>>
+struct TermLoops;
+
+template <class B, std::size_t... I>
+struct TermLoops<B, std::index_sequence<I...>> {
+  using F = typename B::Function;
+  using Columns = std::array<const void*, sizeof...(I)>;
+  template <std::size_t Index>
+  using P = std::tuple_element_t<Index, typename B::Parameters>;
+
+  static constexpr std::size_t first_limb(std::size_t term) {
+    std::size_t limbs = 0;
+    for (std::size_t before = 0; before < term; ++before) limbs += limb_count(kTermKinds<B>[before]);
+    return limbs;
+  }
+  static constexpr std::size_t kLimbs = first_limb(kTermKinds<B>.size());
+
+  /// A DECIMAL that needs more than 64 bits counts as overflowed, which sends its row the careful way.
+  template <class Ops, class From>
+  static Pack<Ops> load_pack(const void* column, std::size_t row) {
+    if constexpr (std::is_same_v<From, Int128>) {
+      std::array<std::int64_t, Ops::kSize> low;
+      std::array<std::int64_t, Ops::kSize> excess;
+      for (std::size_t i = 0; i < Ops::kSize; ++i) {
+        low[i] = load<std::int64_t>(column, 2 * (row + i));
+        excess[i] = load<std::int64_t>(column, 2 * (row + i) + 1) ^ (low[i] >> 63);
+      }
+      return {Ops::load(low.data(), 0), {Ops::load(excess.data(), 0)}};
+    } else {
+      return {Ops::template load<From>(column, row), {}};
+    }
+  }
+
+  template <class Ops>
+  static void cut_rows(LimbCutter<Ops, kLimbs>& cutter, F& function, const Columns& columns, std::size_t row) {
+    const auto terms = function.terms(load_pack<Ops, P<I>>(columns[I], row)...);
+    [&]<std::size_t... T>(std::index_sequence<T...>) {
+      (cutter.template cut<first_limb(T)>(std::get<T>(terms)), ...);
+    }(std::make_index_sequence<kTermKinds<B>.size()>());
+  }
+
+  template <class Visit>
+  static void for_each_limb(Visit visit) {
+    [&]<std::size_t... K>(std::index_sequence<K...>) { (visit(K), ...); }(std::make_index_sequence<kLimbs>());
+  }
+
+  /// A copy of the units, which the compiler knows that no store can change.
+  static std::array<double, kLimbs> units_of(const LimbBuffer& buffer) { return load<std::array<double, kLimbs>>(buffer.units); }
+
+  /// The hardware's own prefetching stops at each page, and leaves a lone core short of the memory's bandwidth.
+  static void prefetch(const Columns& columns, std::size_t row) {
+    constexpr std::size_t kAhead = 2048;
+    (__builtin_prefetch(static_cast<const char*>(columns[I]) + row * sizeof(P<I>) + kAhead), ...);
+  }
+
+  template <class Ops>
+  struct Map {
+    using Ints = typename Ops::template With<std::int64_t>;
+
+    [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last, void* out) {
+      const LimbBuffer buffer = *static_cast<const LimbBuffer*>(out);
+      const auto units = units_of(buffer);
+      const Columns columns{arguments[I]...};
+      lanes::Overflow<Ints> any_misfit;
+      for (std::size_t row = first; row < last; row += Ops::kSize) {
+        if constexpr (Ops::kSize > 1) prefetch(columns, row);
+        LimbCutter<Ops, kLimbs> cutter{units.data()};
+        cut_rows(cutter, *static_cast<F*>(function), columns, row);
+        for_each_limb([&](std::size_t k) { Ints::store(buffer.limbs + k * kLimbStride, row, cutter.limbs[k]); });
+        Ints::store(buffer.misfit, row, cutter.misfits());
+        any_misfit = any_misfit | lanes::Overflow<Ints>{cutter.misfits()};
+      }
+      return !any_misfit.any();
+    }
+  };
+
+  /// Adds up in registers. A block of limbs below 2^52 cannot overflow them.
+  template <class Ops>
+  struct Reduce {
+    using Ints = typename Ops::template With<std::int64_t>;
+
+    [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last, void* out) {
+      const LimbBuffer buffer = *static_cast<const LimbBuffer*>(out);
+      const auto units = units_of(buffer);
+      const Columns columns{arguments[I]...};
+      LimbCutter<Ops, kLimbs> cutter{units.data()};
+      std::array<typename Ints::Register, kLimbs> totals;
+      for_each_limb([&](std::size_t k) { totals[k] = Ints::splat(0); });
+      auto reach = Ints::splat(0);
+      for (std::size_t row = first; row < last; row += Ops::kSize) {
+        if constexpr (Ops::kSize > 1) prefetch(columns, row);
+        cut_rows(cutter, *static_cast<F*>(function), columns, row);
+        for_each_limb([&](std::size_t k) {
+          totals[k] = Ints::add(totals[k], cutter.limbs[k]);
+          if constexpr (!Terms<B>::kFloating) reach = reach | Ints::add(cutter.limbs[k], Ints::splat(std::int64_t{1} << 52));
+        });
+      }
+      for_each_limb([&](std::size_t k) {
+        std::uint64_t total = 0;
+        for (const std::int64_t lane : Pack<Ints>(totals[k], {}).to_array()) total += static_cast<std::uint64_t>(lane);
+        buffer.limbs[k * kLimbStride] = static_cast<std::int64_t>(total);
+      });
+      return !lanes::Overflow<Ints>{cutter.misfits() | (reach & Ints::splat(-(std::int64_t{1} << 53)))}.any();
+    }
+  };
+};
+
+template <class B>
+constexpr IsaCode aggregate_isa_code() {
+  if constexpr (HasTerms<B>) {
+    if constexpr (!Terms<B>::kIgnoresArguments) {
+      using T = typename Terms<B>::LaneElement;
+      return {lanes::kTarget, on_each_backend<T, TermLoops<B>::template Map>(), on_each_backend<T, TermLoops<B>::template Reduce>()};
+    }
+  }
+  return no_isa_code();
+}
+
+}  // namespace lanefold

@@ -1,0 +1,102 @@
+/// Aggregates whose state is a sum of terms for each row. `terms` returns a tuple of packs, products and `kOne`;
+/// `get_value` takes the exact sum of each. Everything else is derived.
+#pragma once
+
+#include <array>
+#include <tuple>
+
+#include <lanefold/binding.hpp>
+#include <lanefold/dense.hpp>
+#include <lanefold/exact_sum.hpp>
+#include <lanefold/lanes/pack.hpp>
+
+namespace lanefold {
+
+/// The term that counts rows.
+struct One {};
+inline constexpr One kOne;
+
+template <Lanes V>
+struct Product {
+  V a;
+  V b;
+};
+
+/// a * b as a term, with no rounding and no overflow.
+template <Lanes V>
+Product<V> product(V a, std::type_identity_t<V> b) {
+  return {a, b};
+}
+
+/// On the fast path a term is cut into 64-bit integers, its limbs, which add exactly and in any order.
+enum class TermKind : std::uint8_t { Count, Integer, Float, FloatProduct };
+
+constexpr std::size_t limb_count(TermKind kind) {
+  return kind == TermKind::FloatProduct ? 3 : kind == TermKind::Float ? 2 : 1;
+}
+constexpr bool is_float(TermKind kind) { return kind >= TermKind::Float; }
+
+inline constexpr std::size_t kMaxTerms = 8;
+/// A float's limb holds this many bits: as many as adding a constant to a double can round it to.
+inline constexpr int kLimbBits = 51;
+/// A little more than a block, so that the limbs of one row do not compete for one cache set.
+inline constexpr std::size_t kLimbStride = kBlockRows + 24;
+
+/// Where a loop on lanes puts terms.
+struct LimbBuffer {
+  const double* units;   ///< For each limb, what a 1 in it is worth.
+  std::int64_t* limbs;   ///< Limb k of row i is at k * kLimbStride + i. A reducing loop gives the total, as row 0.
+  std::int64_t* misfit;  ///< Not zero for a row whose terms the limbs cannot hold exactly.
+};
+
+template <class Term>
+constexpr TermKind kind_of_term() {
+  if constexpr (std::is_same_v<Term, One>) {
+    return TermKind::Count;
+  } else if constexpr (Lanes<Term>) {
+    return Term::kFloating ? TermKind::Float : TermKind::Integer;
+  } else {
+    return decltype(Term::a)::kFloating ? TermKind::FloatProduct : TermKind::Integer;
+  }
+}
+
+template <class F, class Parameters>
+struct TermsOf;
+
+/// Arguments are widened to one type: DOUBLE, BIGINT or, on a single lane, the 128 bits of a DECIMAL.
+template <class F, class... Ps>
+struct TermsOf<F, std::tuple<Ps...>> {
+  static constexpr bool kFloating = sizeof...(Ps) > 0 && (std::floating_point<Ps> && ...);
+  static constexpr bool kNumeric = (kFloating || (Integer<Ps> && ...)) && sizeof...(Ps) <= kMaxDenseArguments;
+  using LaneElement = std::conditional_t<kFloating, double, std::int64_t>;
+  using PlainPack = Single<std::conditional_t<(std::is_same_v<Ps, Int128> || ...), Int128, LaneElement>>;
+  template <class>
+  using PlainArgument = PlainPack;
+
+  /// A `terms()` with no parameters ignores its arguments, apart from their NULLs.
+  static constexpr bool kIgnoresArguments = requires(F& f) { f.terms(); };
+  static constexpr bool kValid = kIgnoresArguments || (kNumeric && requires(F& f, PlainArgument<Ps>... packs) { f.terms(packs...); });
+
+  static auto of_plain(F& function, [[maybe_unused]] const Ps&... arguments) {
+    if constexpr (kIgnoresArguments) {
+      return function.terms();
+    } else {
+      return function.terms(PlainPack(arguments)...);
+    }
+  }
+};
+
+template <class B>
+using Terms = TermsOf<typename B::Function, typename B::Parameters>;
+
+template <class B>
+concept HasTerms = Terms<B>::kValid;
+
+template <HasTerms B>
+inline constexpr auto kTermKinds = []<class... Ps>(std::tuple<Ps...>*) {
+  using Tuple = decltype(Terms<B>::of_plain(std::declval<typename B::Function&>(), std::declval<Ps>()...));
+  static_assert(std::tuple_size_v<Tuple> <= kMaxTerms, "an aggregate may have at most 8 terms");
+  return []<class... Ts>(std::tuple<Ts...>*) { return std::array{kind_of_term<Ts>()...}; }(static_cast<Tuple*>(nullptr));
+}(static_cast<typename B::Parameters*>(nullptr));
+
+}  // namespace lanefold

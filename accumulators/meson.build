@@ -1,0 +1,20 @@
+accumulators_include = [kernels_include, include_directories('include')]
+
+accumulators_lib = static_library(
+  'lanefold_accumulators',
+  'src/accumulator.cpp',
+  'src/archive.cpp',
+  'src/arrival_order.cpp',
+  'src/exact_sum.cpp',
+  'src/sum_accumulator.cpp',
+  'src/sum_accumulator_blocks.cpp',
+  'src/wide_sum.cpp',
+  include_directories: accumulators_include,
+  dependencies: boost_dep,
+)
+
+manifests += {
+  'lanefold_sums': files('sums.toml'),
+  'lanefold_extremes': files('extremes.toml'),
+  'lanefold_tops': files('tops.toml'),
+}

@@ -1,0 +1,20 @@
+#include <lanefold/accumulator.hpp>
+
+namespace lanefold {
+
+const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bits, std::size_t rows,
+                              std::array<std::int8_t, kBlockRows>& out) {
+  if (bits == nullptr) return signs;
+  std::array<std::int8_t, kBlockRows> kept;
+  unpack_bits(bits, rows, signs == nullptr ? out.data() : kept.data());
+  for (std::size_t row = 0; signs != nullptr && row < rows; ++row) out[row] = static_cast<std::int8_t>(signs[row] & -kept[row]);
+  return out.data();
+}
+
+GroupRows Accumulator::without_nulls(GroupRows rows) {
+  if (rows.size > kBlockRows) fail("a block has at most 1024 rows");
+  rows.signs = mask_signs(rows.signs, complete_rows(rows.arguments, rows.size, nullptr), rows.size, signs_);
+  return rows;
+}
+
+}  // namespace lanefold

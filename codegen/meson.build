@@ -1,0 +1,55 @@
+generator_sources = files('cpp_text.cpp', 'dispatch.cpp', 'manifest.cpp')
+toml_dep = dependency('tomlplusplus', native: true, include_type: 'system')
+
+generate = executable(
+  'lanefold-generate',
+  generator_sources,
+  'main.cpp',
+  type_name_sources,
+  include_directories: kernels_include,
+  dependencies: toml_dep,
+  override_options: ['optimization=0'],
+  native: true,
+)
+isolate = find_program('lanefold-isolate')
+
+# Each manifest becomes one dispatch source, and one isolated object for each ISA.
+modules = {}
+foreach module, manifest : manifests
+  sources = custom_target(
+    input: manifest,
+    output: [module + '.cpp', module + '_lanes.cpp'],
+    command: [generate, '@INPUT@', '@OUTPUT@'],
+  )
+  parts = [sources[0]]
+  foreach isa, flags : isa_flags
+    if isa != 'all'
+      entry = module + '_' + isa
+      compiled = static_library(
+        entry,
+        sources[1],
+        cpp_args: [flags, '-DLANEFOLD_ISA=' + isa],
+        include_directories: accumulators_include,
+        dependencies: [xsimd_dep, highway_dep],
+        gnu_symbol_visibility: 'hidden',
+        build_by_default: false,
+      )
+      parts += custom_target(
+        input: compiled,
+        output: entry + '.o',
+        command: [isolate, entry, '@INPUT@', '@OUTPUT@', cpp.cmd_array()],
+      )
+    endif
+  endforeach
+  modules += {module: parts}
+endforeach
+
+builtins_lib = static_library(
+  'lanefold_builtins',
+  modules['lanefold_scalars'],
+  modules['lanefold_sums'],
+  modules['lanefold_extremes'],
+  modules['lanefold_tops'],
+  gnu_symbol_visibility: 'hidden',
+  include_directories: accumulators_include,
+)

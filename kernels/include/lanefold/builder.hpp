@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <lanefold/block.hpp>
+#include <lanefold/column.hpp>
+#include <lanefold/memory.hpp>
+#include <lanefold/value.hpp>
+
+namespace lanefold {
+
+/// Copies a string. Short ones take two overlapping moves rather than a library call.
+[[gnu::always_inline]] inline char* copy_text(char* out, std::string_view text) {
+  const std::size_t size = text.size();
+  const auto copy_ends = [&]<class Word>(Word) {
+    store(out, 0, load<Word>(text.data()));
+    store(out + size - sizeof(Word), 0, load<Word>(text.data() + size - sizeof(Word)));
+  };
+  if (size > 16) {
+    std::memcpy(out, text.data(), size);
+  } else if (size >= 8) {
+    copy_ends(std::uint64_t{});
+  } else if (size >= 4) {
+    copy_ends(std::uint32_t{});
+  } else if (size > 0) {
+    out[0] = text[0];
+    out[size / 2] = text[size / 2];
+    out[size - 1] = text[size - 1];
+  }
+  return out + size;
+}
+
+/// The same, where kTextPadding bytes may be read and written: no branch depends on a short string's length.
+[[gnu::always_inline]] inline char* copy_padded_text(char* out, std::string_view text) {
+  if (text.size() <= kTextPadding) [[likely]] {
+    std::memcpy(out, text.data(), kTextPadding);
+  } else {
+    std::memcpy(out, text.data(), text.size());
+  }
+  return out + text.size();
+}
+
+/// Appends values to a plainly encoded column. Typed calls must use the C++ type of the column's storage.
+class ColumnBuilder {
+ public:
+  explicit ColumnBuilder(const Type& type);
+  ColumnBuilder(ColumnBuilder&&) noexcept;
+  ColumnBuilder& operator=(ColumnBuilder&&) noexcept;
+  ColumnBuilder(const ColumnBuilder&) = delete;
+  ColumnBuilder& operator=(const ColumnBuilder&) = delete;
+  ~ColumnBuilder();
+
+  const Type& type() const { return view_.type; }
+  std::size_t size() const { return size_; }
+  std::size_t bytes() const;
+  void reserve(std::size_t rows) { values_.reserve(values_.size() + rows * width_); }
+
+  template <FixedWidth T>
+  void append(T value) {
+    if constexpr (std::is_same_v<T, Int128>) check_digits(value, type());
+    store(values_.extend(sizeof(T)), 0, value);
+    ++size_;
+  }
+  void append(std::string_view text) { copy_text(append_text(text.size()), text); }
+  void append(const Cell& cell);
+  void append(const Datum& datum) {
+    if (datum.is_null()) return append_null();
+    visit_storage(type().storage(), [&]<class T>(T) { append(datum.as<T>()); });
+  }
+  /// Refuses a value that the column's type cannot hold.
+  void append(const Value& value);
+  void append_null();
+
+  /// Adds a string of `size` bytes for the caller to fill. Buffer::kSlack more may be scribbled on.
+  char* append_text(std::size_t size) {
+    char* out = text_.extend(size);
+    end_entry(text_.size());
+    return out;
+  }
+  /// Adds the strings of a contiguous block, and returns their bytes for the caller to fill.
+  char* append_text_like(const Block& block, std::size_t rows);
+
+  void append_block(const Block& block, std::size_t rows);
+  void append_rows(const Block& block, std::span<const std::uint32_t> rows);
+  void append_rows(const Column& column, std::span<const std::uint32_t> rows);
+
+  /// Adds fixed-width rows for the caller to fill.
+  void* extend(std::size_t rows) {
+    size_ += rows;
+    return values_.extend(rows * width_);
+  }
+  /// Takes back the rows of the last `extend`.
+  void shrink(std::size_t rows) {
+    size_ -= rows;
+    values_.truncate(size_ * width_);
+  }
+  /// Makes those of the last `rows` rows NULL that `validity` lacks.
+  void apply_validity(const std::uint64_t* validity, std::size_t rows);
+
+  /// For an ARRAY or ROW: append to the children, then end the value.
+  ColumnBuilder& child(std::size_t index) { return children_[index]; }
+  void end_nested();
+
+  /// The rows so far, until the builder next changes.
+  const Column& view();
+  /// Hands over the rows and starts afresh.
+  Column finish();
+  void clear();
+
+  static void check_digits(Int128 value, const Type& decimal) {
+    const Int128 limit = kPowersOfTen[static_cast<std::size_t>(decimal.precision)];
+    if (value >= limit || value <= -limit) fail("overflow: the result has too many digits for its DECIMAL type");
+  }
+
+ private:
+  bool has_offsets() const { return type().storage() == Storage::Text || type().id == TypeId::Array; }
+  static void check_offset(std::size_t end) {
+    if (end > std::numeric_limits<std::int32_t>::max()) fail("a result column passes the limit of 2 GiB in one batch");
+  }
+  void end_entry(std::size_t end) {
+    check_offset(end);
+    store(values_.extend(sizeof(std::int32_t)), 0, static_cast<std::int32_t>(end));
+    ++size_;
+  }
+  void mark_null(std::size_t row);
+  void append_list(const Value::List& items);
+  void refresh_view();
+
+  Column view_;
+  std::size_t width_;
+  std::size_t size_ = 0;
+  Buffer values_;  ///< Values, one byte for each BOOLEAN, or offsets.
+  Buffer text_;
+  std::vector<std::uint64_t> validity_;  ///< Empty until the first NULL; rows past its end are valid.
+  std::vector<std::uint64_t> booleans_;
+  std::vector<ColumnBuilder> children_;
+};
+
+/// The same rows with 32-bit offsets and no views or dictionaries. A plain column is not copied.
+Column to_plain(const Column& column);
+
+}  // namespace lanefold

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <numbers>
+
+#include <lanefold/function.hpp>
+
+namespace lanefold::builtins {
+
+struct Sqrt {
+  static auto eval(Lanes<double> auto x) { return sqrt(x); }
+};
+struct Exp {
+  static auto eval(Lanes<double> auto x) { return exp(x); }
+};
+struct Ln {
+  static auto eval(Lanes<double> auto x) { return log(x); }
+};
+struct Sin {
+  static auto eval(Lanes<double> auto x) { return sin(x); }
+};
+struct Cos {
+  static auto eval(Lanes<double> auto x) { return cos(x); }
+};
+struct Tan {
+  static auto eval(Lanes<double> auto x) { return tan(x); }
+};
+struct Asin {
+  static auto eval(Lanes<double> auto x) { return asin(x); }
+};
+struct Acos {
+  static auto eval(Lanes<double> auto x) { return acos(x); }
+};
+struct Atan {
+  static auto eval(Lanes<double> auto x) { return atan(x); }
+};
+struct Atan2 {
+  static double eval(double y, double x) { return std::atan2(y, x); }
+};
+struct Power {
+  template <Lanes<double> V>
+  static V eval(V base, V exponent) {
+    return pow(base, exponent);
+  }
+};
+
+/// Kilometres along the Earth's surface between two points given in degrees.
+struct Haversine {
+  template <Lanes<double> V>
+  static V eval(V latitude1, V longitude1, V latitude2, V longitude2) {
+    constexpr double kEarthRadius = 6371;
+    constexpr double kHalfRadians = std::numbers::pi / 360;
+    const auto square = [](V x) { return x * x; };
+    const V north = square(sin((latitude2 - latitude1) * kHalfRadians));
+    const V east = square(sin((longitude2 - longitude1) * kHalfRadians));
+    // The product of the latitudes' cosines, for the price of one cosine.
+    const V cosines = square(cos((latitude2 + latitude1) * kHalfRadians)) - north;
+    return 2 * kEarthRadius * asin(sqrt(min(abs(north + cosines * east), 1.0)));
+  }
+};
+
+}  // namespace lanefold::builtins

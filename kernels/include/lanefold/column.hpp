@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <lanefold/bits.hpp>
+#include <lanefold/datum.hpp>
+#include <lanefold/type.hpp>
+
+namespace lanefold {
+
+enum class Encoding : std::uint8_t {
+  Plain,
+  Large,       ///< Strings and arrays with 64-bit offsets.
+  View,        ///< Strings as 16-byte views.
+  Dictionary,  ///< Indices into `children[0]`.
+};
+
+/// An immutable column in Arrow's layout. Copies share their buffers.
+struct Column {
+  Type type;
+  std::size_t size = 0;
+  std::size_t offset = 0;  ///< Of row 0 in `validity`, in `values` and in the fields of a ROW.
+  Encoding encoding = Encoding::Plain;
+  std::uint8_t index_bytes = 0;
+  const void* validity = nullptr;  ///< Null if no row is NULL.
+  const void* values = nullptr;    ///< Values, bits, offsets, views or dictionary indices.
+  const char* text = nullptr;      ///< What string offsets point into.
+  const void* const* view_buffers = nullptr;
+  std::vector<Column> children;
+  std::shared_ptr<const void> owner;
+
+  Column slice(std::size_t first, std::size_t rows) const;
+
+  Datum at(std::size_t row) const {
+    if (encoding == Encoding::Dictionary) [[unlikely]] return dictionary_at(row);
+    if (!has_validity_bit(row)) return {};
+    return visit_storage(type.storage(), [&]<class T>(T) { return Datum(type, plain_at<T>(row)); });
+  }
+
+  bool has_validity_bit(std::size_t row) const { return validity == nullptr || arrow_bit(validity, offset + row); }
+
+  /// Where the bytes of a string, or the items of an ARRAY, start.
+  std::size_t start_of(std::size_t row) const {
+    return encoding == Encoding::Large ? load<std::uint64_t>(values, offset + row)
+                                       : load<std::uint32_t>(values, offset + row);
+  }
+
+  std::size_t dictionary_index(std::size_t row) const;
+  /// A NULL row gives the dictionary's size.
+  void read_dictionary_indices(std::size_t first, std::size_t rows, std::uint32_t* out) const;
+  std::string_view view_at(std::size_t row) const;
+
+ private:
+  Datum dictionary_at(std::size_t row) const;
+
+  template <class T>
+  T plain_at(std::size_t row) const {
+    if constexpr (std::is_same_v<T, bool>) {
+      return arrow_bit(values, offset + row);
+    } else if constexpr (std::is_same_v<T, std::string_view>) {
+      if (encoding == Encoding::View) return view_at(row);
+      return {text + start_of(row), start_of(row + 1) - start_of(row)};
+    } else if constexpr (std::is_same_v<T, Cell>) {
+      return {this, row};
+    } else {
+      return load<T>(values, offset + row);
+    }
+  }
+};
+
+/// The bytes of an opaque value.
+std::string_view opaque_bytes(const Cell& cell);
+
+}  // namespace lanefold

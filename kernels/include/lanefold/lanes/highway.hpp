@@ -1,0 +1,74 @@
+#pragma once
+
+#include <hwy/highway.h>
+// Needs the header above.
+#include <hwy/contrib/math/math-inl.h>
+
+#include <lanefold/lanes/target.hpp>
+
+namespace lanefold::lanes {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Without the right flags Highway silently falls back to a narrower target.
+static_assert(HWY_MAX_BYTES == kRegisterBytes && (kTarget != Isa::Sse42 || HWY_TARGET == HWY_SSE4));
+
+/// Highway's vectors under the vocabulary that Plain describes.
+template <class T>
+struct Highway {
+  using Tag = hn::ScalableTag<T>;
+  using Element = T;
+  using Register = hn::Vec<Tag>;
+  using Mask = hn::Mask<Tag>;
+  template <class U>
+  using With = Highway<U>;
+  static constexpr std::size_t kSize = kRegisterBytes / sizeof(T);
+
+  static Register splat(T value) { return hn::Set(Tag(), value); }
+  template <class From = T>
+  static Register load(const void* memory, std::size_t index) {
+    const From* source = static_cast<const From*>(memory) + index;
+    if constexpr (sizeof(From) == sizeof(T)) {
+      return hn::LoadU(Tag(), source);
+    } else if constexpr (2 * sizeof(From) == sizeof(T)) {
+      return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<From, Tag>(), source));
+    } else {
+      return load_one_by_one<Highway, From>(memory, index);
+    }
+  }
+  static void store(void* memory, std::size_t index, Register value) {
+    hn::StoreU(value, Tag(), static_cast<T*>(memory) + index);
+  }
+
+  static Register add(Register a, Register b) { return a + b; }
+  static Register subtract(Register a, Register b) { return a - b; }
+  static Register multiply_low_halves(Register a, Register b) {
+    const hn::Repartition<std::int32_t, Tag> halves;
+    return hn::MulEven(hn::BitCast(halves, a), hn::BitCast(halves, b));
+  }
+  static auto to_float(Register x) { return hn::ConvertTo(hn::RebindToFloat<Tag>(), x); }
+
+  static Register select(Mask mask, Register yes, Register no) { return hn::IfThenElse(mask, yes, no); }
+  static Mask both(Mask a, Mask b) { return hn::And(a, b); }
+  static Mask either(Mask a, Mask b) { return hn::Or(a, b); }
+  static Mask invert(Mask mask) { return hn::Not(mask); }
+  static bool any(Mask mask) { return !hn::AllFalse(Tag(), mask); }
+
+  static Register negate(Register x) { return hn::Neg(x); }
+  static Register abs(Register x) { return hn::Abs(x); }
+  static Register sqrt(Register x) { return hn::Sqrt(x); }
+  static Register floor(Register x) { return hn::Floor(x); }
+  static Register ceil(Register x) { return hn::Ceil(x); }
+  static Register fused_subtract(Register a, Register b, Register c) { return hn::MulSub(a, b, c); }
+  static auto bits(Register x) { return hn::BitCast(hn::RebindToSigned<Tag>(), x); }
+
+  static Register sin(Register x) { return hn::Sin(Tag(), x); }
+  static Register cos(Register x) { return hn::Cos(Tag(), x); }
+  static Register asin(Register x) { return hn::Asin(Tag(), x); }
+  static Register acos(Register x) { return hn::Acos(Tag(), x); }
+  static Register atan(Register x) { return hn::Atan(Tag(), x); }
+  static Register exp(Register x) { return hn::Exp(Tag(), x); }
+  static Register log(Register x) { return hn::Log(Tag(), x); }
+};
+
+}  // namespace lanefold::lanes

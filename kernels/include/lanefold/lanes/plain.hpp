@@ -1,0 +1,67 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include <lanefold/numbers.hpp>
+
+namespace lanefold::lanes {
+
+/// The adapter with one lane. It also lists what an adapter provides beyond its registers' own operators.
+template <class T>
+struct Plain {
+  using Element = T;
+  using Register = T;
+  using Mask = bool;
+  template <class U>
+  using With = Plain<U>;
+  static constexpr std::size_t kSize = 1;
+
+  static T splat(T value) { return value; }
+  /// Reads from memory that holds `From`, widening it.
+  template <class From = T>
+  static T load(const void* memory, std::size_t index) {
+    return static_cast<T>(lanefold::load<From>(memory, index));
+  }
+  static void store(void* memory, std::size_t index, T value) { lanefold::store(memory, index, value); }
+
+  /// Integers wrap.
+  static T add(T a, T b) {
+    if constexpr (Integer<T>) {
+      return static_cast<T>(to_unsigned(a) + to_unsigned(b));
+    } else {
+      return a + b;
+    }
+  }
+  static T subtract(T a, T b) {
+    if constexpr (Integer<T>) {
+      return static_cast<T>(to_unsigned(a) - to_unsigned(b));
+    } else {
+      return a - b;
+    }
+  }
+
+  static T select(bool mask, T yes, T no) { return mask ? yes : no; }
+  static bool both(bool a, bool b) { return static_cast<bool>(static_cast<int>(a) & static_cast<int>(b)); }
+  static bool either(bool a, bool b) { return static_cast<bool>(static_cast<int>(a) | static_cast<int>(b)); }
+  static bool invert(bool mask) { return !mask; }
+  static bool any(bool mask) { return mask; }
+
+  static T negate(T x) { return -x; }
+  static T abs(T x) { return std::abs(x); }
+  static T sqrt(T x) { return std::sqrt(x); }
+  static T floor(T x) { return std::floor(x); }
+  static T ceil(T x) { return std::ceil(x); }
+  /// a * b - c, rounded once. Used only where the CPU has the instruction.
+  static T fused_subtract(T a, T b, T c) { return std::fma(a, b, -c); }
+  static std::int64_t bits(T x) { return std::bit_cast<std::int64_t>(x); }
+
+ private:
+  static auto to_unsigned(T value) {
+    return static_cast<std::conditional_t<sizeof(T) == 16, UInt128, std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>>>(value);
+  }
+};
+
+}  // namespace lanefold::lanes

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include <lanefold/lanes/math.hpp>
+#include <lanefold/lanes/target.hpp>
+
+namespace lanefold::lanes {
+
+/// xsimd's batches under the vocabulary that Plain describes.
+template <class T>
+struct Xsimd {
+#if defined(__AVX512DQ__)
+  using Arch = xsimd::avx512dq;  // xsimd 8.1's avx512bw does not compile without optimization.
+#else
+  using Arch = xsimd::default_arch;
+#endif
+  using Element = T;
+  using Register = xsimd::batch<T, Arch>;
+  using Mask = xsimd::batch_bool<T, Arch>;
+  template <class U>
+  using With = Xsimd<U>;
+  static constexpr std::size_t kSize = Register::size;
+  static_assert(kSize * sizeof(T) == kRegisterBytes);
+
+  static Register splat(T value) { return Register(value); }
+  template <class From = T>
+  static Register load(const void* memory, std::size_t index) {
+    if constexpr (sizeof(From) == sizeof(T)) {
+      return Register::load_unaligned(static_cast<const T*>(memory) + index);
+    } else {
+      return load_one_by_one<Xsimd, From>(memory, index);
+    }
+  }
+  static void store(void* memory, std::size_t index, Register value) {
+    value.store_unaligned(static_cast<T*>(memory) + index);
+  }
+
+  static Register add(Register a, Register b) { return a + b; }
+  static Register subtract(Register a, Register b) { return a - b; }
+  /// xsimd has no widening multiplication.
+  static Register multiply_low_halves(Register a, Register b) {
+#if defined(__AVX512DQ__)
+    return _mm512_mul_epi32(a, b);
+#elif defined(__AVX2__)
+    return _mm256_mul_epi32(a, b);
+#elif defined(__SSE4_2__)
+    return _mm_mul_epi32(a, b);
+#else
+    return vmull_s32(vmovn_s64(a), vmovn_s64(b));
+#endif
+  }
+  static auto to_float(Register x) { return xsimd::to_float(x); }
+
+  static Register select(Mask mask, Register yes, Register no) { return xsimd::select(mask, yes, no); }
+  static Mask both(Mask a, Mask b) { return a & b; }
+  static Mask either(Mask a, Mask b) { return a | b; }
+  static Mask invert(Mask mask) { return ~mask; }
+  static bool any(Mask mask) { return xsimd::any(mask); }
+
+  static Register negate(Register x) { return x ^ splat(-0.0); }
+  static Register abs(Register x) { return xsimd::abs(x); }
+  static Register sqrt(Register x) { return xsimd::sqrt(x); }
+  // On NEON xsimd's rounding loses the sign of a zero.
+  static Register floor(Register x) { return xsimd::floor(x) | (x & splat(-0.0)); }
+  static Register ceil(Register x) { return xsimd::ceil(x) | (x & splat(-0.0)); }
+  static Register fused_subtract(Register a, Register b, Register c) { return xsimd::fms(a, b, c); }
+  static auto bits(Register x) {
+    xsimd::batch<BitsOf<T>, Arch> same;  // The signature of xsimd's own cast differs between versions.
+    std::memcpy(static_cast<void*>(&same), &x, sizeof(x));
+    return same;
+  }
+
+  static Register sin(Register x) { return wave(x, 0); }
+  static Register cos(Register x) { return wave(x, 1); }
+  static Register asin(Register x) { return xsimd::asin(x); }
+  static Register acos(Register x) { return xsimd::acos(x); }
+  static Register atan(Register x) { return xsimd::atan(x); }
+  static Register exp(Register x) { return xsimd::exp(x); }
+  static Register log(Register x) { return xsimd::log(x); }
+
+ private:
+  /// sin(x + shift * pi/2), or NaN where it cannot tell. xsimd picks its way of reducing angles by the largest lane,
+  /// which would tie a row's result to its neighbours, so it is given only angles that need no reducing.
+  [[gnu::always_inline]] static Register wave(Register x, double shift) {
+    using V = Pack<Xsimd>;
+    const QuarterTurns<V> reduced(V(x, {}));
+    const auto small = lanefold::abs(reduced.rest) <= std::numbers::pi / 4;
+    const auto [sine, cosine] = xsimd::sincos(if_else(small, reduced.rest, 0.0).raw);
+    const V magnitude = if_else(reduced.has_bit(1, shift), V(cosine, {}), V(sine, {}));
+    const V result = if_else(reduced.has_bit(2, shift), -magnitude, magnitude);
+    return if_else(small, result, std::numeric_limits<double>::quiet_NaN()).raw;
+  }
+};
+
+}  // namespace lanefold::lanes

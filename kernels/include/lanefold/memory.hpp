@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace lanefold {
+
+/// Cache-line aligned memory. Large requests get huge pages, since random access to them is bound by TLB misses.
+void* allocate(std::size_t bytes);
+void release(void* memory, std::size_t bytes) noexcept;
+
+template <class T>
+struct PageAllocator {
+  using value_type = T;
+  PageAllocator() = default;
+  template <class U>
+  PageAllocator(const PageAllocator<U>& /*other*/) {}  // NOLINT(google-explicit-constructor): containers rebind it
+  T* allocate(std::size_t count) { return static_cast<T*>(lanefold::allocate(count * sizeof(T))); }
+  void deallocate(T* memory, std::size_t count) noexcept { release(memory, count * sizeof(T)); }
+  bool operator==(const PageAllocator&) const = default;
+};
+
+/// A vector for what grows with the number of groups.
+template <class T>
+using PageVector = std::vector<T, PageAllocator<T>>;
+
+/// Resizes with a power-of-two capacity, so that memory does not depend on the steps by which a vector grew.
+template <class T, class... Fill>
+void grow_to(PageVector<T>& values, std::size_t size, const Fill&... fill) {
+  if (size <= values.size()) return;
+  if (size > values.capacity()) {
+    std::size_t capacity = 1;
+    while (capacity < size) capacity *= 2;
+    values.reserve(capacity);
+  }
+  values.resize(size, fill...);
+}
+
+/// Keeps the runs of `stride` elements that `kept` numbers, in that order. Runs past the end may stay so.
+template <class T>
+void keep_only(PageVector<T>& values, std::span<const std::uint32_t> kept, std::size_t stride = 1) {
+  PageVector<T> result;
+  for (std::size_t to = 0; to < kept.size(); ++to) {
+    if (kept[to] * stride >= values.size()) continue;
+    grow_to(result, (to + 1) * stride);
+    for (std::size_t i = 0; i < stride; ++i) result[to * stride + i] = std::move(values[kept[to] * stride + i]);
+  }
+  values = std::move(result);
+}
+
+template <class T, class Allocator>
+std::size_t capacity_bytes(const std::vector<T, Allocator>& values) {
+  return values.capacity() * sizeof(T);
+}
+
+/// Growing, uninitialized bytes. `kSlack` bytes past the end may be read and written, so short copies need no loop.
+class Buffer {
+ public:
+  static constexpr std::size_t kSlack = 128;
+
+  Buffer() = default;
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() { release(data_, capacity_); }
+
+  char* data() const { return data_; }
+  std::size_t size() const { return size_; }
+  std::size_t capacity() const { return capacity_; }
+  void truncate(std::size_t size) { size_ = size; }
+  void reserve(std::size_t size) {
+    if (size + kSlack > capacity_) [[unlikely]] grow(size);
+  }
+  char* extend(std::size_t bytes) {
+    reserve(size_ + bytes);
+    return data_ + std::exchange(size_, size_ + bytes);
+  }
+
+ private:
+  void grow(std::size_t size);
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+  char* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace lanefold

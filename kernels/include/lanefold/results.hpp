@@ -1,0 +1,141 @@
+/// The C++ values that a function may give for each SQL type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include <lanefold/builder.hpp>
+#include <lanefold/parameters.hpp>
+
+namespace lanefold {
+
+/// A string result that is written in place, with no allocation: `fill(char*)` writes exactly `size` bytes.
+template <class Fill>
+struct FilledText {
+  std::size_t size;
+  Fill fill;
+};
+template <class Fill>
+FilledText(std::size_t, Fill) -> FilledText<Fill>;
+
+/// Whether a `V` is a value of the declared type `R`, without loss.
+template <class R, class V>
+constexpr bool is_result() {
+  if constexpr (kIsInstance<R, std::optional>) {
+    return is_result<typename R::value_type, V>();
+  } else if constexpr (kIsInstance<V, std::optional>) {
+    return is_result<R, typename V::value_type>();
+  } else if constexpr (std::is_same_v<V, std::nullopt_t> || std::is_same_v<V, Value> || std::is_same_v<V, Datum>) {
+    return true;
+  } else if constexpr (std::is_same_v<R, Datum>) {
+    return std::is_constructible_v<Value, V>;
+  } else if constexpr (std::is_same_v<R, std::string_view>) {
+    return kIsInstance<V, FilledText> || std::is_convertible_v<const V&, std::string_view>;
+  } else if constexpr (kIsInstance<R, ArrayView>) {
+    if constexpr (requires(const V& items) { *items.begin(); }) {
+      return is_result<typename R::Item, std::remove_cvref_t<decltype(*std::declval<const V&>().begin())>>();
+    }
+    return false;
+  } else if constexpr (kIsInstance<R, std::tuple>) {
+    if constexpr (requires { requires std::tuple_size<V>::value == std::tuple_size_v<R>; }) {
+      return []<std::size_t... I>(std::index_sequence<I...>) {
+        return (is_result<std::tuple_element_t<I, R>, std::remove_cvref_t<std::tuple_element_t<I, V>>>() && ...);
+      }(std::make_index_sequence<std::tuple_size_v<R>>());
+    }
+    return false;
+  } else {
+    return requires(V value) { R{value}; };
+  }
+}
+
+template <class V, class R>
+concept ResultOf = is_result<R, std::decay_t<V>>();
+
+/// Appends a Datum that a function chose, whose type need not be the column's.
+void append_checked(ColumnBuilder& column, const Datum& datum);
+
+template <class R, class V>
+[[gnu::always_inline]] inline void write_result(ColumnBuilder& column, const V& value) {
+  if constexpr (kIsInstance<R, std::optional>) {
+    write_result<typename R::value_type>(column, value);
+  } else if constexpr (kIsInstance<V, std::optional>) {
+    value ? write_result<R>(column, *value) : column.append_null();
+  } else if constexpr (std::is_same_v<V, std::nullopt_t>) {
+    column.append_null();
+  } else if constexpr (std::is_same_v<V, Datum>) {
+    append_checked(column, value);
+  } else if constexpr (std::is_same_v<V, Value>) {
+    column.append(value);
+  } else if constexpr (std::is_same_v<R, Datum>) {
+    column.append(Value(value));
+  } else if constexpr (kIsInstance<V, FilledText>) {
+    value.fill(column.append_text(value.size));
+  } else if constexpr (kIsInstance<R, ArrayView>) {
+    for (const auto& item : value) write_result<typename R::Item>(column.child(0), item);
+    column.end_nested();
+  } else if constexpr (kIsInstance<R, std::tuple>) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (write_result<std::tuple_element_t<I, R>>(column.child(I), std::get<I>(value)), ...);
+    }(std::make_index_sequence<std::tuple_size_v<R>>());
+    column.end_nested();
+  } else {
+    column.append(R(value));
+  }
+}
+
+/// The columns that a table function or a table aggregate gives for its result type: a ROW's fields, or else one.
+std::vector<Field> output_fields(const Type& result, const std::string& function);
+
+/// Where collected rows go.
+struct Rows {
+  explicit Rows(const std::vector<Field>& fields);
+
+  std::vector<ColumnBuilder> columns;
+  std::vector<std::uint32_t> tags;  ///< One for each row: what `tag` was when it was collected.
+  std::uint32_t tag = 0;
+  std::uint64_t total = 0;  ///< Rows ever collected.
+  /// `drain` is called when there are `limit` rows, in the middle of a function's call if need be.
+  std::size_t limit = std::numeric_limits<std::size_t>::max();
+  std::function<void()> drain;
+
+  void end_row() {
+    tags.push_back(tag);
+    ++total;
+    if (tags.size() >= limit) [[unlikely]] drain();
+  }
+  void add_null_row();
+  void clear();
+};
+
+/// The `out` of a table function. `collect` takes one value for each output column.
+template <class R>
+class Collector {
+  using Columns = std::conditional_t<kIsInstance<R, std::tuple>, R, std::tuple<R>>;
+
+ public:
+  explicit Collector(Rows& rows) : rows_(&rows) {}
+
+  template <class... Values>
+  [[gnu::always_inline]] void collect(const Values&... values) {
+    static_assert(ResultOf<std::tuple<std::decay_t<const Values>...>, Columns>,
+                  "collect needs one value for each column of the signature's result, of that column's type");
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (write_result<std::tuple_element_t<I, Columns>>(rows_->columns[I], values), ...);
+    }(std::index_sequence_for<Values...>());
+    rows_->end_row();
+  }
+
+ protected:
+  Rows& rows() { return *rows_; }
+
+ private:
+  Rows* rows_;
+};
+
+}  // namespace lanefold

@@ -1,0 +1,75 @@
+/// The dense loops of scalar functions on numbers, compiled for each ISA.
+#pragma once
+
+#include <algorithm>
+
+#include <lanefold/lanes/backends.hpp>
+#include <lanefold/scalar_kernel.hpp>
+
+namespace lanefold {
+
+template <class B, class Indices = std::make_index_sequence<std::tuple_size_v<typename B::Parameters>>>
+struct ScalarLoops;
+
+template <class B, std::size_t... I>
+struct ScalarLoops<B, std::index_sequence<I...>> {
+  using F = typename B::Function;
+  using R = typename B::Result;
+  template <std::size_t Index>
+  using P = std::tuple_element_t<Index, typename B::Parameters>;
+
+  template <class Ops>
+  struct OnLanes {
+    using T = typename Ops::Element;
+
+    [[gnu::flatten]] static bool run(void* instance, const void* const* arguments, std::size_t first, std::size_t last, void* out) {
+      F& function = *static_cast<F*>(instance);
+      const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
+      lanes::Overflow<Ops> overflow;
+      // Conditions are first stored at full width, which every adapter can do, and then narrowed to bytes.
+      std::array<T, std::is_same_v<R, bool> ? kBlockRows : 0> wide;
+      for (std::size_t row = first; row < last; row += Ops::kSize) {
+        const auto result = function.eval(Pack<Ops>(Ops::load(columns[I], row), {})...);
+        overflow = overflow | result.overflow;
+        if constexpr (std::is_same_v<R, bool>) {
+          Ops::store(wide.data(), row, Ops::select(result.raw, Ops::splat(1), Ops::splat(0)));
+        } else {
+          Ops::store(out, row, result.raw);
+        }
+      }
+      if constexpr (std::is_same_v<R, bool>) {
+        for (std::size_t row = first; row < last; ++row) store(out, row, static_cast<std::uint8_t>(static_cast<std::int32_t>(wide[row])));
+      }
+      return !overflow.any();
+    }
+  };
+
+  static bool on_plain_values(void* instance, [[maybe_unused]] const void* const* arguments, std::size_t /*first*/, std::size_t rows, void* out) {
+    F& function = *static_cast<F*>(instance);
+    [[maybe_unused]] const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
+    for_each_position(rows, [&](std::size_t row) { store(out, row, R{function.eval(load<P<I>>(columns[I], row)...)}); });
+    return true;
+  }
+
+  /// A plain body with `open` is compiled only once, so that whatever `open` sets up exists only once.
+  static constexpr bool is_dense() {
+    if constexpr ((std::is_arithmetic_v<P<I>> && ...) && std::is_arithmetic_v<R> && HasEval<B> && !HasOpen<B>) {
+      return sizeof...(I) <= kMaxDenseArguments && std::is_arithmetic_v<typename PlainResult<B>::Type>;
+    }
+    return false;
+  }
+};
+
+template <class B>
+constexpr IsaCode scalar_isa_code() {
+  using Loops = ScalarLoops<B>;
+  if constexpr (HasLanes<B>) {
+    return {lanes::kTarget, on_each_backend<typename Loops::template P<0>, Loops::template OnLanes>(), {}, call_on_row<B>};
+  } else if constexpr (Loops::is_dense()) {
+    return {lanes::kTarget, {Loops::on_plain_values}, {}, call_on_row<B>};
+  } else {
+    return no_isa_code();
+  }
+}
+
+}  // namespace lanefold

@@ -1,0 +1,34 @@
+kernels_include = include_directories('include')
+
+# All that the generator needs of ours.
+type_name_sources = files('src/error.cpp', 'src/signature.cpp', 'src/tokens.cpp', 'src/type.cpp')
+
+kernels_lib = static_library(
+  'lanefold_kernels',
+  type_name_sources,
+  'src/arrow_array.cpp',
+  'src/arrow_schema.cpp',
+  'src/arrow_stream.cpp',
+  'src/batch.cpp',
+  'src/bits.cpp',
+  'src/block.cpp',
+  'src/builder.cpp',
+  'src/builtins/cast.cpp',
+  'src/builtins/rounding.cpp',
+  'src/builtins/strings.cpp',
+  'src/column.cpp',
+  'src/context.cpp',
+  'src/decimal.cpp',
+  'src/dense.cpp',
+  'src/isa.cpp',
+  'src/memory.cpp',
+  'src/overload.cpp',
+  'src/results.cpp',
+  'src/scalar_kernel.cpp',
+  'src/value.cpp',
+  'src/value_text.cpp',
+  include_directories: kernels_include,
+  dependencies: [boost_dep, icu_dep],
+)
+
+manifests = {'lanefold_scalars': files('builtins.toml')}

@@ -1,0 +1,196 @@
+#include <limits>
+
+#include <lanefold/arrow.hpp>
+#include <lanefold/builder.hpp>
+
+#include "arrow_format.hpp"
+
+namespace lanefold {
+namespace {
+
+using Owner = std::shared_ptr<const void>;
+
+/// Far above any real array, and low enough that no byte position overflows.
+constexpr std::int64_t kMaxRows = std::int64_t{1} << 40;
+
+void require(bool holds, const char* fault) {
+  if (!holds) throw Error(std::string("an Arrow array is not valid: ") + fault);
+}
+
+std::int64_t buffer_count(const Column& column) {
+  if (column.encoding == Encoding::Dictionary) return 2;
+  if (column.type.id == TypeId::Null) return 0;
+  if (column.type.id == TypeId::Row) return 1;
+  return column.type.storage() == Storage::Text ? 3 : 2;
+}
+
+/// Returns the last offset.
+template <class Offset>
+std::size_t check_offsets(const Column& column) {
+  Offset signs = 0;  // Negative if any offset, or any length, is.
+  for (std::size_t i = column.offset; i < column.offset + column.size; ++i) {
+    const auto start = load<Offset>(column.values, i);
+    const auto end = load<Offset>(column.values, i + 1);
+    using Unsigned = std::make_unsigned_t<Offset>;
+    signs |= start | end | static_cast<Offset>(static_cast<Unsigned>(end) - static_cast<Unsigned>(start));
+  }
+  require(signs >= 0, "its offsets are negative or go backwards");
+  return column.start_of(column.size);
+}
+
+std::size_t check_offsets(const Column& column) {
+  return column.encoding == Encoding::Large ? check_offsets<std::int64_t>(column) : check_offsets<std::int32_t>(column);
+}
+
+void attach_views(Column& column, const ArrowArray& array) {
+  column.view_buffers = array.buffers + 2;
+  const std::int64_t count = array.n_buffers - 3;
+  const void* sizes = array.buffers[array.n_buffers - 1];
+  require(count == 0 || sizes != nullptr, "the sizes of its string buffers are missing");
+  for (std::size_t row = 0; row < column.size; ++row) {
+    const auto [length, prefix, buffer, start] = load<std::array<std::int32_t, 4>>(column.values, column.offset + row);
+    if (!column.has_validity_bit(row) || (length >= 0 && length <= 12)) continue;
+    require(length > 0 && buffer >= 0 && buffer < count && start >= 0 && column.view_buffers[buffer] != nullptr &&
+                std::int64_t{start} + length <= load<std::int64_t>(sizes, static_cast<std::size_t>(buffer)),
+            "a string view points outside its buffers");
+  }
+}
+
+void check_indices(const Column& column) {
+  require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(), "its dictionary passes the limit of 2^31 entries");
+  visit_width(column.index_bytes, [&]<class T>(T) {
+    const std::size_t entries = column.children[0].size;
+    for (std::size_t row = 0; row < column.size; ++row) {
+      if (load<T>(column.values, column.offset + row) >= entries) {
+        require(!column.has_validity_bit(row), "a dictionary index is out of range");
+      }
+    }
+  });
+}
+
+/// Arrow's null type has no buffers. Here it gets a bitmap, so that no reader needs a case for it.
+void attach_nulls(Column& column) {
+  auto zeros = std::make_shared<std::vector<std::uint64_t>>(words_for(column.size) + 1);
+  column.offset = 0;
+  column.values = column.validity = zeros->data();
+  column.owner = std::move(zeros);
+}
+
+void attach(Column& column, const ArrowArray& array, const Owner& owner);
+
+void attach_children(Column& column, const ArrowArray& array, const Owner& owner) {
+  require(array.n_children == std::ssize(column.children) && (array.n_children == 0 || array.children != nullptr),
+          "it has the wrong number of children");
+  for (std::size_t i = 0; i < column.children.size(); ++i) {
+    require(array.children[i] != nullptr, "a child is missing");
+    attach(column.children[i], *array.children[i], owner);
+    const std::size_t needed = column.type.id == TypeId::Array ? check_offsets(column) : column.offset + column.size;
+    require(column.children[i].size >= needed, "a child is shorter than its parent needs");
+  }
+}
+
+void attach(Column& column, const ArrowArray& array, const Owner& owner) {
+  require(array.length >= 0 && array.offset >= 0, "its length or offset is negative");
+  require(array.length <= kMaxRows && array.offset <= kMaxRows, "its length or offset passes the limit of 2^40");
+  column.size = static_cast<std::size_t>(array.length);
+  column.offset = static_cast<std::size_t>(array.offset);
+  column.owner = owner;
+  const std::int64_t buffers = buffer_count(column);
+  if (buffers == 0) return attach_nulls(column);
+  require((column.encoding == Encoding::View ? array.n_buffers >= buffers : array.n_buffers == buffers) &&
+              array.buffers != nullptr,
+          "it has the wrong number of buffers");
+  require(array.null_count <= 0 || array.buffers[0] != nullptr, "it has NULLs but no validity buffer");
+  if (array.null_count != 0) column.validity = array.buffers[0];  // -1 means not counted.
+  if (column.size == 0) {
+    static constexpr std::int64_t kNoOffsets = 0;  // Producers may leave out every buffer of an empty array.
+    column.offset = 0;
+    column.values = &kNoOffsets;
+  } else if (buffers > 1) {
+    column.values = array.buffers[1];
+    require(column.values != nullptr, "its values are missing");
+  }
+
+  if (column.encoding == Encoding::Dictionary) {
+    require(array.dictionary != nullptr, "its dictionary is missing");
+    attach(column.children[0], *array.dictionary, owner);
+    return check_indices(column);
+  }
+  if (column.encoding == Encoding::View) return attach_views(column, array);
+  if (column.type.storage() == Storage::Text) {
+    column.text = static_cast<const char*>(array.buffers[2]);
+    require(check_offsets(column) == 0 || column.text != nullptr, "its string bytes are missing");
+  }
+  attach_children(column, array, owner);
+}
+
+struct ExportedArray {
+  Owner owner;
+  std::array<const void*, 3> buffers{};
+  std::vector<Released<ArrowArray>> children;
+  std::vector<ArrowArray*> child_pointers;
+};
+
+void export_plain(const Column& column, ArrowArray* out) {
+  auto held = std::make_unique<ExportedArray>();
+  held->owner = column.owner;
+  held->buffers = {column.validity, column.values, column.text};
+  held->children.reserve(column.children.size());
+  for (const Column& child : column.children) {
+    held->child_pointers.push_back(&held->children.emplace_back().value);
+    export_plain(child, held->child_pointers.back());
+  }
+  const auto length = static_cast<std::int64_t>(column.size);
+  const std::int64_t nulls = column.validity == nullptr ? 0 : -1;
+  *out = {.length = length,
+          .null_count = column.type.id == TypeId::Null ? length : nulls,
+          .offset = static_cast<std::int64_t>(column.offset),
+          .n_buffers = buffer_count(column),
+          .n_children = std::ssize(held->children),
+          .buffers = held->buffers.data(),
+          .children = held->child_pointers.data(),
+          .release = [](ArrowArray* array) {
+            delete static_cast<ExportedArray*>(array->private_data);
+            array->release = nullptr;
+          }};
+  out->private_data = held.release();
+}
+
+}  // namespace
+
+Column import_column(const ArrowSchema& schema, ArrowArray* array) {
+  require(array != nullptr && array->release != nullptr, "it is already released");
+  const auto owner = std::make_shared<Released<ArrowArray>>(Released(array));
+  Column column = read_arrow_layout(schema);
+  attach(column, owner->value, owner);
+  return column;
+}
+
+Batch import_batch(const ArrowSchema& schema, ArrowArray* array) {
+  const Column whole = import_column(schema, array);
+  require(whole.type.id == TypeId::Row && whole.encoding == Encoding::Plain, "a batch must be a struct");
+  for (std::size_t row = 0; whole.validity != nullptr && row < whole.size; ++row) {
+    require(whole.has_validity_bit(row), "a whole row of a batch is NULL");
+  }
+  Batch batch{whole.size, {}, std::nullopt};
+  for (const Column& field : whole.children) batch.columns.push_back(field.slice(whole.offset, whole.size));
+  return batch;
+}
+
+void export_column(const Column& column, ArrowArray* out) { export_plain(to_plain(column), out); }
+
+void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out) {
+  check_batch(batch, schema);
+  Column whole;
+  whole.type = TypeId::Row;
+  whole.size = batch.size;
+  if (schema.updating) {
+    ColumnBuilder kinds(TypeId::String);
+    for (std::size_t row = 0; row < batch.size; ++row) kinds.append(to_string(batch.kind(row)));
+    whole.children.push_back(kinds.finish());
+  }
+  whole.children.insert(whole.children.end(), batch.columns.begin(), batch.columns.end());
+  export_column(whole, out);
+}
+
+}  // namespace lanefold

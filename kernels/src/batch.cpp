@@ -1,0 +1,122 @@
+#include <lanefold/batch.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <lanefold/builder.hpp>
+#include <lanefold/tokens.hpp>
+
+namespace lanefold {
+namespace {
+
+constexpr std::array<std::string_view, 4> kKindNames{"+I", "-U", "+U", "-D"};
+
+[[noreturn]] void refuse_kind(const std::string& found) {
+  throw Error("a row kind must be +I, -U, +U, -D or a code from 0 to 3, but is " + found);
+}
+
+void check_kinds(const Batch& batch, const Schema& schema) {
+  const Column& kinds = *batch.kinds;
+  if (kinds.type.id != TypeId::TinyInt || kinds.encoding != Encoding::Plain || kinds.validity != nullptr ||
+      kinds.size != batch.size) {
+    throw Error("row kinds must be one plain TINYINT for each row, none NULL");
+  }
+  std::uint8_t seen = 0;
+  const RowKind* codes = batch.kind_codes();
+  for (std::size_t row = 0; row < batch.size; ++row) seen |= static_cast<std::uint8_t>(codes[row]);
+  if (seen >= kKindNames.size()) refuse_kind("a higher code");
+  if (!schema.updating && retracts(RowKind{seen})) throw Error("input that was declared insert-only has a retraction");
+}
+
+}  // namespace
+
+std::string_view to_string(RowKind kind) { return kKindNames[static_cast<std::size_t>(kind)]; }
+
+RowKind parse_row_kind(std::string_view text) {
+  const auto* name = std::ranges::find(kKindNames, text);
+  if (name == kKindNames.end()) refuse_kind(quote(text));
+  return static_cast<RowKind>(name - kKindNames.begin());
+}
+
+std::size_t Schema::index_of(std::string_view name) const {
+  for (const bool exact : {true, false}) {
+    const auto matches = [&](const Field& field) {
+      return exact ? field.name == name : ascii_lower(field.name) == ascii_lower(name);
+    };
+    const auto count = std::ranges::count_if(fields, matches);
+    if (count > 1) throw Error("more than one column is named " + quote(name));
+    if (count == 1) return static_cast<std::size_t>(std::ranges::find_if(fields, matches) - fields.begin());
+  }
+  std::string names;
+  for (const Field& field : fields) names += (names.empty() ? "" : ", ") + quote(field.name);
+  throw Error("there is no column " + quote(name) + ". The columns are: " + names);
+}
+
+Batch Batch::slice(std::size_t first, std::size_t rows) const {
+  Batch part{rows, {}, std::nullopt};
+  for (const Column& column : columns) part.columns.push_back(column.slice(first, rows));
+  if (kinds) part.kinds = kinds->slice(first, rows);
+  return part;
+}
+
+Value::List Batch::row(std::size_t index) const {
+  Value::List values;
+  values.reserve(columns.size());
+  for (const Column& column : columns) values.emplace_back(column.at(index));
+  return values;
+}
+
+Batch make_batch(const Schema& schema, const std::vector<Value::List>& rows, const std::vector<RowKind>& kinds) {
+  Batch batch{rows.size(), {}, std::nullopt};
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    ColumnBuilder column(schema.fields[i].type);
+    for (const Value::List& row : rows) {
+      if (row.size() != schema.fields.size()) throw Error("a row does not have one value for each column");
+      column.append(row[i]);
+    }
+    batch.columns.push_back(column.finish());
+  }
+  if (!kinds.empty()) {
+    ColumnBuilder codes(TypeId::TinyInt);
+    for (const RowKind kind : kinds) codes.append(static_cast<std::int8_t>(kind));
+    batch.kinds = codes.finish();
+  }
+  return batch;
+}
+
+Column to_row_kinds(const Column& column) {
+  if (column.type.id == TypeId::TinyInt && column.encoding == Encoding::Plain && column.validity == nullptr) {
+    return column;
+  }
+  if (column.type.id != TypeId::String && !column.type.is_integer()) refuse_kind("of type " + to_string(column.type));
+  ColumnBuilder codes(TypeId::TinyInt);
+  for (std::size_t row = 0; row < column.size; ++row) {
+    const Datum kind = column.at(row);
+    if (kind.is_null()) refuse_kind("NULL");
+    const std::int64_t code = column.type.is_integer()
+                                  ? Value(kind).get<std::int64_t>()
+                                  : static_cast<std::int64_t>(parse_row_kind(kind.as<std::string_view>()));
+    if (code < 0 || code >= std::ssize(kKindNames)) refuse_kind(std::to_string(code));
+    codes.append(static_cast<std::int8_t>(code));
+  }
+  return codes.finish();
+}
+
+void check_batch(const Batch& batch, const Schema& schema) {
+  if (batch.columns.size() != schema.fields.size()) {
+    throw Error("expected " + std::to_string(schema.fields.size()) + " columns but the batch has " +
+                std::to_string(batch.columns.size()));
+  }
+  for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+    const Column& column = batch.columns[i];
+    const Field& field = schema.fields[i];
+    if (column.type != field.type) {
+      throw Error("column " + quote(field.name) + " should be " + to_string(field.type) + " but is " +
+                  to_string(column.type));
+    }
+    if (column.size != batch.size) throw Error("column " + quote(field.name) + " is not as long as its batch");
+  }
+  if (batch.kinds) check_kinds(batch, schema);
+}
+
+}  // namespace lanefold

@@ -1,0 +1,83 @@
+#include <lanefold/block.hpp>
+
+#include <algorithm>
+
+namespace lanefold {
+
+void* BlockReader::scratch(const Column& column, std::size_t rows) {
+  values_.reserve(rows * width(column.type.storage()));
+  return values_.data();
+}
+
+Block BlockReader::read(const Column& column, std::size_t first, std::size_t rows) {
+  Block block{&column.type};
+  const Storage storage = column.type.storage();
+  if (column.encoding == Encoding::Dictionary || column.encoding == Encoding::View || storage == Storage::Cell) {
+    return read_indirect(block, column, first, rows);
+  }
+  if (column.validity != nullptr) {
+    copy_bits(column.validity, column.offset + first, rows, validity_.data());
+    if (!all_rows(validity_.data(), rows)) block.validity = validity_.data();
+  }
+  if (storage == Storage::Text) return read_text(block, column, first, rows);
+  if (storage == Storage::Bool) {
+    RowBits bits;
+    copy_bits(column.values, column.offset + first, rows, bits.data());
+    unpack_bits(bits.data(), rows, scratch(column, rows));
+    block.values = values_.data();
+  } else {
+    block.values = static_cast<const char*>(column.values) + (column.offset + first) * width(storage);
+  }
+  return block;
+}
+
+Block BlockReader::read_text(Block block, const Column& column, std::size_t first, std::size_t rows) {
+  auto* __restrict strings = static_cast<std::string_view*>(scratch(column, rows));
+  const auto cut = [&, text = column.text, offsets = column.values, at = column.offset + first]<class Offset>(Offset) {
+    for (std::size_t i = 0; i < rows; ++i) {
+      const auto start = load<Offset>(offsets, at + i);
+      strings[i] = {text + start, load<Offset>(offsets, at + i + 1) - start};
+    }
+  };
+  column.encoding == Encoding::Large ? cut(std::uint64_t{}) : cut(std::uint32_t{});
+  block.values = strings;
+  block.contiguous = true;
+  block.padded = column.start_of(first + rows) + kTextPadding <= column.start_of(column.size);
+  return block;
+}
+
+Block BlockReader::read_indirect(Block block, const Column& column, std::size_t first, std::size_t rows) {
+  void* values = scratch(column, rows);
+  validity_.fill(~std::uint64_t{0});
+  visit_storage(column.type.storage(), [&]<class T>(T blank) {
+    for (std::size_t i = 0; i < rows; ++i) {
+      const Datum datum = column.at(first + i);
+      store(values, i, datum.is_null() ? blank : datum.as<T>());
+      if (datum.is_null()) validity_[i / 64] &= ~(std::uint64_t{1} << (i % 64));
+    }
+  });
+  block.values = values;
+  if (!all_rows(validity_.data(), rows)) block.validity = validity_.data();
+  return block;
+}
+
+std::string_view whole_text(const Block& block, std::size_t rows) {
+  if (rows == 0) return {};
+  const auto last = block.get<std::string_view>(rows - 1);
+  return {block.get<std::string_view>(0).data(), last.data() + last.size()};
+}
+
+bool is_ascii(std::string_view text) {
+  unsigned char seen = 0;
+  for (const char c : text) seen |= static_cast<unsigned char>(c);
+  return seen < 0x80;
+}
+
+bool is_ascii(const Block& block, std::size_t rows) {
+  if (block.contiguous) return is_ascii(whole_text(block, rows));
+  bool ascii = true;
+  for_each_row(block.validity, rows, [&](std::size_t row) { ascii = ascii && is_ascii(block.get<std::string_view>(row)); });
+  return ascii;
+}
+
+}  // namespace lanefold

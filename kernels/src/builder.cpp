@@ -1,0 +1,241 @@
+#include <lanefold/builder.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace lanefold {
+namespace {
+
+constexpr std::uint64_t kAllValid = ~std::uint64_t{0};
+
+struct FinishedBuffers {
+  Buffer values;
+  Buffer text;
+  std::vector<std::uint64_t> validity;
+  std::vector<std::uint64_t> booleans;
+};
+
+std::size_t entry_width(const Type& type) {
+  if (type.id == TypeId::Opaque) return static_cast<std::size_t>(type.precision);
+  if (type.id == TypeId::Row) return 0;
+  return type.storage() == Storage::Text || type.id == TypeId::Array ? sizeof(std::int32_t) : width(type.storage());
+}
+
+bool is_fixed(Storage storage) { return storage != Storage::Text && storage != Storage::Cell; }
+
+void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> rows, void* to) {
+  visit_width(bytes, [&]<class T>(T) {
+    for (std::size_t i = 0; i < rows.size(); ++i) store(to, i, load<T>(from, rows[i]));
+  });
+}
+
+}  // namespace
+
+ColumnBuilder::ColumnBuilder(const Type& type) : width_(entry_width(type)) {
+  if (type.is_open()) throw Error("a column cannot have the open type " + to_string(type));
+  view_.type = type;
+  for (const Field& child : type.children) children_.emplace_back(child.type);
+  clear();
+}
+
+ColumnBuilder::ColumnBuilder(ColumnBuilder&&) noexcept = default;
+ColumnBuilder& ColumnBuilder::operator=(ColumnBuilder&&) noexcept = default;
+ColumnBuilder::~ColumnBuilder() = default;
+
+std::size_t ColumnBuilder::bytes() const {
+  std::size_t total = values_.size() + text_.size();
+  for (const ColumnBuilder& child : children_) total += child.bytes();
+  return total;
+}
+
+void ColumnBuilder::clear() {
+  size_ = 0;
+  values_.truncate(0);
+  text_.truncate(0);
+  validity_.clear();
+  for (ColumnBuilder& child : children_) child.clear();
+  if (has_offsets()) store(values_.extend(sizeof(std::int32_t)), 0, std::int32_t{0});
+}
+
+void ColumnBuilder::mark_null(std::size_t row) {
+  if (validity_.size() <= row / 64) validity_.resize(row / 64 + 1, kAllValid);
+  validity_[row / 64] &= ~(std::uint64_t{1} << (row % 64));
+}
+
+void ColumnBuilder::append_null() {
+  mark_null(size_);
+  if (type().storage() == Storage::Text) {
+    append_text(0);
+  } else if (type().id == TypeId::Array) {
+    end_nested();
+  } else {
+    for (ColumnBuilder& field : children_) field.append_null();
+    std::memset(extend(1), 0, width_);
+  }
+}
+
+void ColumnBuilder::end_nested() {
+  if (type().id == TypeId::Array) return end_entry(children_[0].size());
+  ++size_;
+}
+
+void ColumnBuilder::append(const Cell& cell) {
+  const Column& column = *cell.column;
+  if (type().id == TypeId::Opaque) {
+    copy_text(static_cast<char*>(extend(1)), opaque_bytes(cell));
+    return;
+  }
+  if (type().id == TypeId::Array) {
+    for (std::size_t i = column.start_of(cell.row); i < column.start_of(cell.row + 1); ++i) {
+      children_[0].append(column.children[0].at(i));
+    }
+  } else {
+    for (std::size_t i = 0; i < children_.size(); ++i) children_[i].append(column.children[i].at(column.offset + cell.row));
+  }
+  end_nested();
+}
+
+void ColumnBuilder::append_list(const Value::List& items) {
+  const bool array = type().id == TypeId::Array;
+  if (!array && items.size() != children_.size()) throw Error("a value does not have the fields of " + to_string(type()));
+  for (std::size_t i = 0; i < items.size(); ++i) children_[array ? 0 : i].append(items[i]);
+  end_nested();
+}
+
+void ColumnBuilder::append(const Value& value) {
+  if (value.is_null()) return append_null();
+  if (type().id == TypeId::Null) fail("a value does not have the expected type");
+  visit_storage(type().storage(), [&]<class T>(T) {
+    if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, Int128>) {
+      append(value.get<T>());
+    } else if constexpr (std::is_floating_point_v<T>) {
+      append(static_cast<T>(value.get<double>()));
+    } else if constexpr (std::is_integral_v<T>) {
+      append(narrow<T>(value.get<std::int64_t>()));
+    } else if constexpr (std::is_same_v<T, std::string_view>) {
+      append(std::string_view(value.get<std::string>()));
+    } else if (type().id != TypeId::Opaque) {
+      append_list(value.get<Value::List>());
+    } else {
+      if (value.get<std::string>().size() != width_) fail("a value does not have the expected type");
+      copy_text(static_cast<char*>(extend(1)), value.get<std::string>());
+    }
+  });
+}
+
+void ColumnBuilder::apply_validity(const std::uint64_t* validity, std::size_t rows) {
+  if (validity == nullptr) return;
+  const std::size_t first = size_ - rows;
+  validity_.resize(std::max(validity_.size(), words_for(size_) + 1), kAllValid);
+  for (std::size_t word = 0; word < words_for(rows); ++word) {
+    const UInt128 nulls = UInt128{~validity[word] & word_of(nullptr, word, rows)} << (first % 64);
+    validity_[first / 64 + word] &= ~static_cast<std::uint64_t>(nulls);
+    validity_[first / 64 + word + 1] &= ~static_cast<std::uint64_t>(nulls >> 64);
+  }
+}
+
+char* ColumnBuilder::append_text_like(const Block& block, std::size_t rows) {
+  const std::string_view whole = whole_text(block, rows);
+  const std::size_t base = text_.size();
+  check_offset(base + whole.size());
+  void* ends = extend(rows);
+  for (std::size_t i = 0; i < rows; ++i) {
+    const auto text = block.get<std::string_view>(i);
+    store(ends, i, static_cast<std::int32_t>(base + static_cast<std::size_t>(text.data() - whole.data()) + text.size()));
+  }
+  return text_.extend(whole.size());
+}
+
+void ColumnBuilder::append_block(const Block& block, std::size_t rows) {
+  if (is_fixed(type().storage())) {
+    std::memcpy(extend(rows), block.values, rows * width_);
+  } else if (block.contiguous) {
+    copy_text(append_text_like(block, rows), whole_text(block, rows));
+  } else {
+    for (std::size_t row = 0; row < rows; ++row) append(block.at(row));
+    return;
+  }
+  apply_validity(block.validity, rows);
+}
+
+void ColumnBuilder::append_rows(const Block& block, std::span<const std::uint32_t> rows) {
+  const std::size_t first = size_;
+  if (is_fixed(type().storage())) {
+    gather(block.values, width_, rows, extend(rows.size()));
+  } else if (block.padded) {
+    std::size_t size = 0;
+    for (const std::uint32_t row : rows) size += block.get<std::string_view>(row).size();
+    check_offset(text_.size() + size);
+    char* out = text_.extend(size);
+    const char* start = text_.data();
+    void* ends = extend(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      out = copy_padded_text(out, block.get<std::string_view>(rows[i]));
+      store(ends, i, static_cast<std::int32_t>(out - start));
+    }
+  } else {
+    for (const std::uint32_t row : rows) append(block.at(row));
+    return;
+  }
+  for (std::size_t i = 0; block.validity != nullptr && i < rows.size(); ++i) {
+    if (!has_row(block.validity, rows[i])) mark_null(first + i);
+  }
+}
+
+void ColumnBuilder::append_rows(const Column& column, std::span<const std::uint32_t> rows) {
+  if (column.encoding != Encoding::Plain || !is_fixed(type().storage()) || type().storage() == Storage::Bool) {
+    for (const std::uint32_t row : rows) append(column.at(row));
+    return;
+  }
+  const std::size_t first = size_;
+  gather(static_cast<const char*>(column.values) + column.offset * width_, width_, rows, extend(rows.size()));
+  for (std::size_t i = 0; column.validity != nullptr && i < rows.size(); ++i) {
+    if (!column.has_validity_bit(rows[i])) mark_null(first + i);
+  }
+}
+
+void ColumnBuilder::refresh_view() {
+  values_.reserve(0);  // Arrow consumers may expect a pointer even for an empty buffer.
+  view_.size = size_;
+  view_.values = values_.data();
+  if (type().storage() == Storage::Text) text_.reserve(0);
+  view_.text = text_.data();
+  if (type().storage() == Storage::Bool) {
+    booleans_.resize(words_for(size_) + 1);
+    pack_bits(values_.data(), size_, booleans_.data());
+    view_.values = booleans_.data();
+  }
+  if (!validity_.empty()) validity_.resize(std::max(validity_.size(), words_for(size_)), kAllValid);
+  view_.validity = validity_.empty() ? nullptr : validity_.data();
+  view_.children.clear();
+}
+
+const Column& ColumnBuilder::view() {
+  refresh_view();
+  for (ColumnBuilder& child : children_) view_.children.push_back(child.view());
+  return view_;
+}
+
+Column ColumnBuilder::finish() {
+  refresh_view();
+  Column column = view_;
+  for (ColumnBuilder& child : children_) column.children.push_back(child.finish());
+  column.owner = std::make_shared<FinishedBuffers>(
+      FinishedBuffers{std::move(values_), std::move(text_), std::move(validity_), std::move(booleans_)});
+  clear();
+  return column;
+}
+
+Column to_plain(const Column& column) {
+  if (column.encoding == Encoding::Plain) {
+    Column plain = column;
+    for (Column& child : plain.children) child = to_plain(child);
+    return plain;
+  }
+  ColumnBuilder builder(column.type);
+  for (std::size_t row = 0; row < column.size; ++row) builder.append(column.at(row));
+  return builder.finish();
+}
+
+}  // namespace lanefold

@@ -1,0 +1,30 @@
+#include <lanefold/results.hpp>
+
+namespace lanefold {
+
+void append_checked(ColumnBuilder& column, const Datum& datum) {
+  if (!datum.is_null() && datum.type() != column.type()) {
+    throw Error("the result should be " + to_string(column.type()) + " but is " + to_string(datum.type()));
+  }
+  column.append(datum);
+}
+
+std::vector<Field> output_fields(const Type& result, const std::string& function) {
+  return result.id == TypeId::Row ? result.children : std::vector<Field>{{function, result}};
+}
+
+Rows::Rows(const std::vector<Field>& fields) {
+  for (const Field& field : fields) columns.emplace_back(field.type);
+}
+
+void Rows::add_null_row() {
+  for (ColumnBuilder& column : columns) column.append_null();
+  end_row();
+}
+
+void Rows::clear() {
+  for (ColumnBuilder& column : columns) column.clear();
+  tags.clear();
+}
+
+}  // namespace lanefold

@@ -1,0 +1,38 @@
+#include <lanefold/scalar_kernel.hpp>
+
+#include <algorithm>
+
+namespace lanefold {
+
+ScalarKernel::ScalarKernel(const Overload& overload, const Context& context)
+    : Kernel(overload, context), row_result_{ColumnBuilder(context.result), {}} {}
+
+ScalarKernel::~ScalarKernel() = default;
+
+void ScalarKernel::attach(void* function, RowCall row, bool pure) {
+  function_ = function;
+  row_ = code().row == nullptr ? row : code().row;
+  dense_ = code().map[static_cast<std::size_t>(backend() == Backend::Row ? Backend::Loop : backend())];
+  pure_ = pure;
+}
+
+void ScalarKernel::evaluate(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* active,
+                            ColumnBuilder& out) {
+  const std::uint64_t* complete = complete_rows(arguments, rows, active);
+  if (dense_ != nullptr && (pure_ || all_rows(complete, rows))) {
+    if ((pure_ ? run_on_lanes : run_dense)(dense_, function_, arguments, rows, out.extend(rows))) {
+      return out.apply_validity(complete, rows);
+    }
+    out.shrink(rows);
+  }
+  evaluate_carefully(arguments, rows, complete, out);
+}
+
+Column ScalarKernel::evaluate_columns(std::span<const Column> /*arguments*/, std::size_t /*rows*/) { fail("it takes only blocks"); }
+
+bool all_ascii(std::span<const Block> arguments, std::size_t rows) {
+  return std::ranges::all_of(
+      arguments, [&](const Block& block) { return block.type->storage() != Storage::Text || is_ascii(block, rows); });
+}
+
+}  // namespace lanefold

@@ -1,0 +1,86 @@
+#include <lanefold/catalog.hpp>
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include <lanefold/tokens.hpp>
+
+// Generated from the built-ins' manifests.
+lanefold::Module lanefold_scalars_module();
+lanefold::Module lanefold_sums_module();
+lanefold::Module lanefold_extremes_module();
+lanefold::Module lanefold_tops_module();
+
+namespace lanefold {
+
+Catalog::Catalog() {
+  for (const auto make : {lanefold_scalars_module, lanefold_sums_module, lanefold_extremes_module, lanefold_tops_module}) {
+    const Module module = make();
+    for (const Overload& overload : module.overloads()) {
+      functions_[overload.info.name].push_back(std::make_shared<const Overload>(overload));
+    }
+  }
+}
+
+void Catalog::add(const Module& module) {
+  auto extended = functions_;
+  for (const Overload& overload : module.overloads()) {
+    auto& siblings = extended[overload.info.name];
+    for (const auto& sibling : siblings) {
+      if (sibling->info.kind != overload.info.kind) {
+        throw Error("the catalog already has " + quote(overload.info.name) + ", of the kind " + std::string(to_string(sibling->info.kind)));
+      }
+      if (parameter_list(sibling->signature) == parameter_list(overload.signature)) {
+        throw Error("the catalog already has " + sibling->describe());
+      }
+    }
+    siblings.push_back(std::make_shared<const Overload>(overload));
+  }
+  functions_ = std::move(extended);
+}
+
+std::vector<std::string> Catalog::load_plugin(const std::string& path) {
+  const std::string subject = "the plug-in " + quote(path);
+  // An absolute path keeps the loader from searching the system's folders for the name.
+  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (library == nullptr) throw Error(subject + " cannot be loaded: " + dlerror());
+  const std::unique_ptr<void, int (*)(void*)> handle(library, dlclose);
+  const auto abi = reinterpret_cast<int (*)()>(dlsym(library, "lanefold_plugin_abi"));
+  const auto make = reinterpret_cast<Module* (*)()>(dlsym(library, "lanefold_plugin_module"));
+  if (abi != nullptr && abi() != kPluginAbi) {
+    throw Error(subject + " was built for ABI version " + std::to_string(abi()) + ", but this is version " +
+                std::to_string(kPluginAbi) + ". Build it again.");
+  }
+  if (abi == nullptr || make == nullptr) throw Error(subject + " was not made by lanefold build");
+  const std::unique_ptr<Module> module(make());
+  add(*module);
+  std::vector<std::string> added;
+  for (const Overload& overload : module->overloads()) {
+    if (std::ranges::count(added, overload.info.name) == 0) added.push_back(overload.info.name);
+  }
+  return added;
+}
+
+std::vector<std::string> Catalog::names() const {
+  std::vector<std::string> all;
+  for (const auto& [name, overloads] : functions_) all.push_back(name);
+  return all;
+}
+
+const std::vector<std::shared_ptr<const Overload>>& Catalog::overloads(std::string_view name) const {
+  const auto found = functions_.find(ascii_lower(name));
+  if (found == functions_.end()) throw Error("there is no function " + quote(name));
+  return found->second;
+}
+
+std::unique_ptr<Kernel> open_function(const Resolution& call) {
+  try {
+    return call.overload->implementation.open(*call.overload, call.context);
+  } catch (...) {
+    throw Error(call.context.function + " failed to open: " + current_error_message());
+  }
+}
+
+}  // namespace lanefold

@@ -1,0 +1,191 @@
+#include "expressions/binder.hpp"
+
+#include <algorithm>
+
+#include <lanefold/builtins/cast.hpp>
+#include <lanefold/tokens.hpp>
+
+#include "catalog/implicit_casts.hpp"
+
+namespace lanefold {
+namespace {
+
+using Kind = Expression::Kind;
+
+void check_operand_count(const Expression& expression) {
+  const std::size_t count = expression.children.size();
+  const bool fits = expression.kind == Kind::Case       ? count >= 3 && count % 2 == 1
+                    : expression.kind == Kind::Coalesce || expression.kind == Kind::And || expression.kind == Kind::Or ? count >= 1
+                                                        : expression.kind == Kind::Call || count == 1;
+  if (!fits) throw Error(quote(to_string(expression)) + " has the wrong number of operands");
+}
+
+/// A failure is left for a row to meet, since the expression may lie in a branch that no row takes.
+NodePointer fold(NodePointer constant) {
+  Value value;
+  try {
+    const Batch nothing{1};
+    value = Value(constant->evaluate_row(Input{nothing}, 0));
+  } catch (const Error&) {
+    return constant;
+  }
+  constant->close();
+  return make_literal(value, constant->type());
+}
+
+/// A typed loop if there is one for these types, or else the last overload, which takes anything.
+std::shared_ptr<const Overload> cast_overload(const Catalog& catalog, const Type& from, const Type& to) {
+  const auto& overloads = catalog.overloads("cast");
+  const auto typed = std::ranges::find_if(overloads, [&](const auto& overload) {
+    return overload->signature.parameter(0).type.id == from.id && overload->signature.result.id == to.id;
+  });
+  return typed != overloads.end() ? *typed : *std::ranges::find_if(overloads, [](const auto& overload) { return overload->signature.result.id == TypeId::Any; });
+}
+
+}  // namespace
+
+NodePointer Binder::bind(const Expression& expression) { return finished(bind_node(expression, 1)); }
+
+NodePointer Binder::bind_condition(const Expression& expression) { return finished(as_condition(bind_node(expression, 1))); }
+
+BoundCall Binder::bind_call(const Expression& expression) {
+  if (expression.kind != Kind::Call) throw Error(quote(to_string(expression)) + " is not a function call");
+  std::vector<Bound> arguments = bind_children(expression, 1);
+  BoundCall bound{resolve(expression, arguments), {}};
+  for (Bound& argument : arguments) bound.arguments.push_back(finished(std::move(argument)));
+  return bound;
+}
+
+NodePointer Binder::finished(Bound bound) const {
+  const bool of_one_string = bound.deterministic && bound.columns.size() == 1 && !bound.node->column() &&
+                             schema_.fields[*bound.columns.begin()].type.storage() == Storage::Text;
+  if (!of_one_string || job_.backend == Backend::Row) return std::move(bound.node);
+  return make_dictionary_shortcut(std::move(bound.node), *bound.columns.begin());
+}
+
+template <class Make>
+Binder::Bound Binder::combine(std::vector<Bound> operands, bool deterministic, Make make) {
+  Bound result{nullptr, {}, deterministic};
+  for (const Bound& operand : operands) {
+    result.columns.insert(operand.columns.begin(), operand.columns.end());
+    result.deterministic = result.deterministic && operand.deterministic;
+  }
+  // The dictionary shortcut goes around the largest expression that it suits.
+  const bool suits_whole = result.deterministic && result.columns.size() == 1;
+  std::vector<NodePointer> nodes;
+  for (Bound& operand : operands) nodes.push_back(suits_whole ? std::move(operand.node) : finished(std::move(operand)));
+  result.node = make(std::move(nodes));
+  if (result.deterministic && result.columns.empty()) result.node = fold(std::move(result.node));
+  return result;
+}
+
+std::vector<Binder::Bound> Binder::bind_children(const Expression& expression, int depth) {
+  std::vector<Bound> children;
+  for (const Expression& child : expression.children) children.push_back(bind_node(child, depth + 1));
+  return children;
+}
+
+Binder::Bound Binder::bind_node(const Expression& expression, int depth) {
+  // A comparison such as <= is parsed into two levels.
+  if (depth > 2 * kMaxExpressionDepth) throw Error("an expression nests deeper than the limit of " + std::to_string(kMaxExpressionDepth));
+  if (expression.kind == Kind::Literal) return {make_literal(expression.value, expression.type)};
+  if (expression.kind != Kind::Column) return bind_operation(expression, bind_children(expression, depth));
+  const std::size_t index = schema_.index_of(expression.name);
+  columns_used_.insert(index);
+  return {make_column(index, schema_.fields[index].type), {index}};
+}
+
+Binder::Bound Binder::bind_operation(const Expression& expression, std::vector<Bound> operands) {
+  check_operand_count(expression);
+  if (expression.kind == Kind::Call) {
+    const Resolution call = resolve(expression, operands);
+    if (call.overload->info.kind != FunctionKind::Scalar) {
+      throw Error(call.context.function + " is of the kind " + std::string(to_string(call.overload->info.kind)) + ", but a scalar function is needed here");
+    }
+    if (expression.distinct || !expression.filter.empty()) throw Error("DISTINCT and FILTER need an aggregate, and " + call.context.function + " is scalar");
+    return combine(std::move(operands), call.overload->info.deterministic, [&](auto nodes) { return make_call(call, std::move(nodes)); });
+  }
+  if (expression.distinct || !expression.filter.empty() || !expression.parameters.empty()) {
+    throw Error(quote(expression.name) + " takes no DISTINCT, FILTER or named parameter");
+  }
+  switch (expression.kind) {
+    case Kind::Cast: return cast(std::move(operands[0]), expression.type);
+    case Kind::Case:
+    case Kind::Coalesce: return bind_choice(expression, std::move(operands));
+    case Kind::IsNull: return combine(std::move(operands), true, [](auto nodes) { return make_is_null(std::move(nodes[0])); });
+    case Kind::Field: {
+      const Type& row = operands[0].node->type();
+      if (row.id != TypeId::Row) throw Error(to_string(row) + " has no field " + quote(expression.name));
+      const std::size_t index = Schema{row.children}.index_of(expression.name);
+      return combine(std::move(operands), true, [&](auto nodes) { return make_field(std::move(nodes[0]), index); });
+    }
+    default: break;
+  }
+  for (Bound& operand : operands) operand = as_condition(std::move(operand));
+  return combine(std::move(operands), true, [&](auto nodes) {
+    return expression.kind == Kind::Not ? make_not(std::move(nodes[0])) : make_connective(expression.kind == Kind::Or, std::move(nodes));
+  });
+}
+
+Binder::Bound Binder::bind_choice(const Expression& expression, std::vector<Bound> operands) {
+  const bool is_case = expression.kind == Kind::Case;
+  const auto is_condition = [&](std::size_t i) { return is_case && i % 2 == 0 && i + 1 < operands.size(); };
+  Type type;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (!is_condition(i)) type = common_type(type, operands[i].node->type());
+  }
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    operands[i] = is_condition(i) ? as_condition(std::move(operands[i])) : cast(std::move(operands[i]), type);
+  }
+  return combine(std::move(operands), true, is_case ? make_case : make_coalesce);
+}
+
+Resolution Binder::resolve(const Expression& expression, std::vector<Bound>& arguments) {
+  if (ascii_lower(expression.name) == "cast") throw Error("a cast is written CAST(x AS type)");
+  std::vector<Argument> known;
+  for (const Bound& argument : arguments) known.push_back({argument.node->type(), argument.node->literal()});
+  Resolution call = catalog_.resolve(expression.name, known, expression.parameters);
+  call.context.job = &job_;
+  all_deterministic_ = all_deterministic_ && call.overload->info.deterministic;
+  for (std::size_t i = 0; i < arguments.size(); ++i) arguments[i] = cast(std::move(arguments[i]), call.context.arguments[i].type);
+  return call;
+}
+
+Binder::Bound Binder::cast(Bound operand, const Type& type) {
+  const Type from = operand.node->type();
+  if (from == type) return operand;
+  if (type.is_open()) throw Error("CAST needs a complete type, such as DECIMAL(10,2) or TIMESTAMP(3), not " + to_string(type));
+  if (!builtins::can_cast(from, type)) throw Error("cannot cast " + to_string(from) + " to " + to_string(type));
+  const Resolution call{cast_overload(catalog_, from, type), {&job_, "cast", {{from, std::nullopt}}, type}};
+  std::vector<Bound> operands;
+  operands.push_back(std::move(operand));
+  return combine(std::move(operands), true, [&](auto nodes) { return make_call(call, std::move(nodes)); });
+}
+
+Binder::Bound Binder::as_condition(Bound operand) {
+  const Type& type = operand.node->type();
+  if (type.id != TypeId::Boolean && type.id != TypeId::Null) throw Error("a condition must be BOOLEAN, but is " + to_string(type));
+  return cast(std::move(operand), TypeId::Boolean);
+}
+
+std::vector<Field> aliased(const Expression& expression, std::vector<Field> fields) {
+  if (expression.aliases.empty()) return fields;
+  if (expression.aliases.size() != fields.size()) {
+    throw Error(quote(to_string(expression)) + " gives " + std::to_string(fields.size()) + " columns, but has " +
+                std::to_string(expression.aliases.size()) + " names");
+  }
+  for (std::size_t i = 0; i < fields.size(); ++i) fields[i].name = expression.aliases[i];
+  return fields;
+}
+
+NodeList bind_columns(Binder& binder, const std::vector<Expression>& expressions, std::vector<Field>& fields) {
+  std::vector<NodePointer> nodes;
+  for (const Expression& expression : expressions) {
+    const Node& node = *nodes.emplace_back(binder.bind(expression));
+    const bool plain = expression.kind == Kind::Column;
+    fields.push_back(aliased(expression, {{plain ? binder.schema().fields[*node.column()].name : to_string(expression), node.type()}})[0]);
+  }
+  return NodeList(std::move(nodes));
+}
+
+}  // namespace lanefold

@@ -1,0 +1,32 @@
+#include "stage.hpp"
+
+#include <utility>
+
+namespace lanefold {
+
+Output::Output(const Schema& schema) {
+  for (const Field& field : schema.fields) columns.emplace_back(field.type);
+}
+
+bool Output::is_full(std::size_t rows) const {
+  std::size_t bytes = 0;
+  for (const ColumnBuilder& column : columns) bytes += column.bytes();
+  return size >= rows || bytes >= kOutputBytes;
+}
+
+void Output::flush(const Sink& sink) {
+  if (size == 0) return;
+  Batch batch{std::exchange(size, 0), {}, std::nullopt};
+  batch.columns.reserve(columns.size());
+  for (ColumnBuilder& column : columns) batch.columns.push_back(column.finish());
+  if (kinds.size() > 0) batch.kinds = kinds.finish();
+  sink(std::move(batch));
+}
+
+std::string join(const std::vector<Expression>& expressions) {
+  std::string text;
+  for (const Expression& expression : expressions) text += (text.empty() ? "" : ", ") + to_string(expression);
+  return text;
+}
+
+}  // namespace lanefold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace lanefold {
+
+inline constexpr std::uint32_t kStateFormat = 1;
+
+/// Puts a mark of eight bytes, the format version and the size before a payload, and a checksum after it.
+std::string seal(std::string_view mark, std::string_view payload);
+/// The payload, or an error that says what is wrong.
+std::string_view unseal(std::string_view mark, std::string_view bytes);
+
+}  // namespace lanefold

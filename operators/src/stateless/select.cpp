@@ -1,0 +1,106 @@
+#include "stage.hpp"
+
+namespace lanefold {
+namespace {
+
+class SelectStage final : public Stage {
+ public:
+  SelectStage(Binder& binder, const Select& query)
+      : Stage(binder.schema()),
+        by_row_(binder.job().backend == Backend::Row),
+        columns_(bind_columns(binder, query.columns, output_.fields)),
+        filter_(query.filter ? binder.bind_condition(*query.filter) : nullptr),
+        out_(output_) {
+    output_.updating = input_.updating;
+    identity_ = "select " + join(query.columns) + (query.filter ? " where " + to_string(*query.filter) : "");
+  }
+
+  void explain(std::string& text) const override {
+    if (filter_) filter_->explain(text);
+    columns_.explain(text);
+  }
+
+  void push(const Input& rows, const Sink& sink) override {
+    const Input input{rows.batch, rows.rows_before, rows.origins, true};
+    std::size_t first = 0;
+    for_each_slice(input, [&](const Slice& slice) {
+      const std::size_t end = slice.first + slice.size;
+      if (!filter_ && slice.first == first) reserve(std::min(input.batch.size - first, kMostRows));
+      by_row_ ? add_rows(slice) : filter_ ? add_filtered(slice) : add_whole(slice);
+      if (end == input.batch.size || out_.is_full(kMostRows)) flush(input.batch, std::exchange(first, end), sink);
+    });
+  }
+
+  void close() override {
+    if (filter_) filter_->close();
+    columns_.close();
+  }
+
+ private:
+  /// Large enough for a result column to be on huge pages.
+  static constexpr std::size_t kMostRows = std::size_t{1} << 20;
+
+  /// With no filter, a column that is only passed on is not copied.
+  bool is_shared(std::size_t column) const { return !filter_ && columns_[column].column(); }
+
+  void reserve(std::size_t rows) {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (!is_shared(i)) out_.columns[i].reserve(rows);
+    }
+  }
+
+  void add_whole(const Slice& slice) {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (!is_shared(i)) columns_[i].evaluate_into(slice, out_.columns[i]);
+    }
+    out_.size += slice.size;
+  }
+
+  void add_filtered(const Slice& slice) {
+    RowBits passed;
+    rows_where(filter_->evaluate(slice, nullptr), true, nullptr, slice.size, passed);
+    std::array<std::uint32_t, kBlockRows> rows;
+    std::size_t count = 0;
+    for_each_row(passed.data(), slice.size, [&](std::size_t row) { rows[count++] = static_cast<std::uint32_t>(row); });
+    if (count == 0) return;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      out_.columns[i].append_rows(columns_[i].evaluate(slice, passed.data()), {rows.data(), count});
+    }
+    for (std::size_t i = 0; input_.updating && i < count; ++i) out_.add_kind(slice.input.batch.kind(slice.first + rows[i]));
+    out_.size += count;
+  }
+
+  void add_rows(const Slice& slice) {
+    std::vector<std::pair<Node*, ColumnBuilder*>> computed;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (!is_shared(i)) computed.emplace_back(&columns_[i], &out_.columns[i]);
+    }
+    for (std::size_t row = slice.first; row < slice.first + slice.size; ++row) {
+      if (filter_ && !is_true(filter_->evaluate_row(slice.input, row))) continue;
+      for (const auto& [node, column] : computed) column->append(node->evaluate_row(slice.input, row));
+      if (filter_ && input_.updating) out_.add_kind(slice.input.batch.kind(row));
+      ++out_.size;
+    }
+  }
+
+  void flush(const Batch& source, std::size_t first, const Sink& sink) {
+    out_.flush([&](Batch batch) {
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        if (is_shared(i)) batch.columns[i] = source.columns[*columns_[i].column()].slice(first, batch.size);
+      }
+      if (!filter_ && source.kinds) batch.kinds = source.kinds->slice(first, batch.size);
+      sink(std::move(batch));
+    });
+  }
+
+  bool by_row_;
+  NodeList columns_;
+  NodePointer filter_;
+  Output out_;
+};
+
+}  // namespace
+
+StagePointer make_stage(Binder& binder, const Select& query) { return std::make_unique<SelectStage>(binder, query); }
+
+}  // namespace lanefold
