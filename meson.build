@@ -9,6 +9,11 @@ project(
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
 
+on_its_own = not meson.is_subproject()
+with_python = get_option('python').disable_auto_if(not on_its_own or meson.is_cross_build()).allowed()
+with_tests = get_option('tests').disable_auto_if(not on_its_own).allowed()
+with_benchmarks = get_option('benchmarks').disable_auto_if(not on_its_own).allowed()
+
 isa_flags = {}
 foreach line : fs.read('codegen/isas.txt').strip().split('\n')
   words = line.split()
@@ -26,7 +31,8 @@ add_project_arguments(isa_flags['all'], warning_flags, language: 'cpp')
 add_project_arguments(warning_flags, language: 'cpp', native: true)
 
 xsimd_dep = dependency('xsimd', include_type: 'system')
-highway_dep = dependency('libhwy', include_type: 'system')
+# Highway is used through its headers alone, so nothing needs its library at run time.
+highway_dep = dependency('libhwy', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 boost_dep = dependency('boost', include_type: 'system')
 icu_dep = dependency('icu-uc', include_type: 'system')
 threads_dep = dependency('threads')
@@ -35,13 +41,24 @@ cpp.has_header('xxhash.h', required: true)
 
 subdir('kernels')
 subdir('accumulators')
+
+# The generator's step comes before the libraries are whole, so it must know of these manifests already.
+manifest_includes = {}
+if with_tests
+  manifests += {'test_functions': files('tests/functions/functions.toml')}
+  manifest_includes += {'test_functions': include_directories('tests/functions')}
+endif
+if with_benchmarks
+  manifests += {'baselines': files('bench/baselines.toml')}
+  manifest_includes += {'baselines': include_directories('bench')}
+endif
 subdir('codegen')
 subdir('operators')
 subdir('verify')
-
-parts = [verify_lib, operators_lib, builtins_lib, accumulators_lib, kernels_lib]
-lanefold_dep = declare_dependency(
-  include_directories: verify_include,
-  link_with: parts,
-  dependencies: [icu_dep, threads_dep],
-)
+subdir('embed')
+if with_tests
+  subdir('tests')
+endif
+if with_benchmarks
+  subdir('bench')
+endif

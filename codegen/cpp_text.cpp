@@ -38,6 +38,7 @@ std::vector<OptionalMethod> optional_methods(std::string_view kind) {
       {"close", "HasClose", "()", {}},
       {"result_type", "HasResultType", "(std::span<const Argument>) that is static", {}},
       {"eval_ascii", "HasEvalAscii", " with the parameters of eval", {"scalar"}},
+      {"eval_ascii", "HasTableEvalAscii", " with the parameters of eval", {"table"}},
       {"map_ascii", "HasMapAscii", "(char)", {"scalar"}},
       {"retract", "HasRetract", " with the parameters of accumulate", {"aggregate", "table_aggregate"}},
       {"merge", "HasMerge", "(State&, const State&)", {"aggregate", "table_aggregate"}},

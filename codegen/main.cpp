@@ -1,4 +1,5 @@
 /// lanefold-generate MANIFEST DISPATCH.cpp LANES.cpp [--plugin]
+/// With --plugin it also prints the module's name.
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -28,6 +29,7 @@ int main(int argc, char** argv) try {
   const auto manifest = lanefold::codegen::parse_manifest(text.str(), arguments[0]);
   write_file(arguments[1], lanefold::codegen::dispatch_source(manifest, plugin));
   write_file(arguments[2], lanefold::codegen::lanes_source(manifest));
+  if (plugin) std::cout << manifest.module << '\n';
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

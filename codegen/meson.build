@@ -1,5 +1,6 @@
 generator_sources = files('cpp_text.cpp', 'dispatch.cpp', 'manifest.cpp')
-toml_dep = dependency('tomlplusplus', native: true, include_type: 'system')
+# Header-only, so that the installed generator needs no library.
+meson.get_compiler('cpp', native: true).has_header('toml++/toml.h', required: true)
 
 generate = executable(
   'lanefold-generate',
@@ -7,10 +8,13 @@ generate = executable(
   'main.cpp',
   type_name_sources,
   include_directories: kernels_include,
-  dependencies: toml_dep,
   override_options: ['optimization=0'],
   native: true,
+  install: not meson.is_cross_build(),
+  install_dir: 'libexec/lanefold',
+  install_tag: 'devel',
 )
+plugin_tools = files('lanefold-build-plugin', 'lanefold-isolate', 'isas.txt')
 isolate = find_program('lanefold-isolate')
 
 # Each manifest becomes one dispatch source, and one isolated object for each ISA.
@@ -29,7 +33,7 @@ foreach module, manifest : manifests
         entry,
         sources[1],
         cpp_args: [flags, '-DLANEFOLD_ISA=' + isa],
-        include_directories: accumulators_include,
+        include_directories: [accumulators_include, manifest_includes.get(module, [])],
         dependencies: [xsimd_dep, highway_dep],
         gnu_symbol_visibility: 'hidden',
         build_by_default: false,

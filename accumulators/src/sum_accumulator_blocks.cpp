@@ -49,12 +49,14 @@ Scatter scatter_for(std::size_t limbs, bool is_signed, bool prefetch) {
 
 void SumAccumulator::apply(const GroupRows& rows) {
   if (rows.size == 0) return;
-  if (block_limbs_.empty()) block_limbs_.assign((limb_count_ + 1) * kLimbStride, 1);  // The 1s serve a bare count.
+  if (block_limbs_.empty()) block_limbs_.assign((limb_count_ + 1) * kLimbStride, 1);  // Counts stay 1.
   if (!has_units_) choose_units(rows);
   if (rows.groups == nullptr && rows.signs == nullptr && reduce_ != nullptr && rows.size % kMaxLanes == 0) {
-    LimbBuffer buffer{units_.data(), block_limbs_.data(), nullptr};
+    std::array<std::int64_t, kMaxLimbs> totals;
+    std::fill_n(totals.begin(), limb_count_, rows.size);
+    LimbBuffer buffer{units_.data(), totals.data(), nullptr};
     if (run_dense(reduce_, function_, rows.arguments, rows.size, &buffer)) {
-      for (std::size_t limb = 0; limb < limb_count_; ++limb) add_limb(sums_of(0), limb, *limb_column(limb));
+      for (std::size_t limb = 0; limb < limb_count_; ++limb) add_limb(sums_of(0), limb, totals[limb]);
       return;
     }
   }

@@ -124,6 +124,11 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner) {
   attach_children(column, array, owner);
 }
 
+std::shared_ptr<Released<ArrowArray>> take_over(ArrowArray* array) {
+  require(array != nullptr && array->release != nullptr, "it is already released");
+  return std::make_shared<Released<ArrowArray>>(Released(array));
+}
+
 struct ExportedArray {
   Owner owner;
   std::array<const void*, 3> buffers{};
@@ -131,14 +136,16 @@ struct ExportedArray {
   std::vector<ArrowArray*> child_pointers;
 };
 
-void export_plain(const Column& column, ArrowArray* out) {
+void export_with_children(const Column& column, const std::vector<Column>& children, ArrowArray* out) {
+  if (column.encoding != Encoding::Plain) return export_column(to_plain(column), out);
   auto held = std::make_unique<ExportedArray>();
   held->owner = column.owner;
   held->buffers = {column.validity, column.values, column.text};
-  held->children.reserve(column.children.size());
-  for (const Column& child : column.children) {
+  held->children.reserve(children.size());
+  held->child_pointers.reserve(children.size());
+  for (const Column& child : children) {
     held->child_pointers.push_back(&held->children.emplace_back().value);
-    export_plain(child, held->child_pointers.back());
+    export_column(child, held->child_pointers.back());
   }
   const auto length = static_cast<std::int64_t>(column.size);
   const std::int64_t nulls = column.validity == nullptr ? 0 : -1;
@@ -159,35 +166,54 @@ void export_plain(const Column& column, ArrowArray* out) {
 }  // namespace
 
 Column import_column(const ArrowSchema& schema, ArrowArray* array) {
-  require(array != nullptr && array->release != nullptr, "it is already released");
-  const auto owner = std::make_shared<Released<ArrowArray>>(Released(array));
+  const auto owner = take_over(array);
   Column column = read_arrow_layout(schema);
   attach(column, owner->value, owner);
   return column;
 }
 
-Batch import_batch(const ArrowSchema& schema, ArrowArray* array) {
-  const Column whole = import_column(schema, array);
-  require(whole.type.id == TypeId::Row && whole.encoding == Encoding::Plain, "a batch must be a struct");
+BatchImporter::BatchImporter(const ArrowSchema& schema, const std::optional<std::string>& kind_column) : layout_(read_arrow_layout(schema)) {
+  if (layout_.type.id != TypeId::Row || layout_.encoding != Encoding::Plain) throw Error("a batch must be an Arrow struct, but is " + to_string(layout_.type));
+  schema_ = {std::exchange(layout_.type.children, {}), kind_column.has_value()};
+  if (!kind_column) return;
+  kind_position_ = schema_.index_of(*kind_column);
+  schema_.fields.erase(schema_.fields.begin() + *kind_position_);
+}
+
+Batch BatchImporter::import(ArrowArray* array) const {
+  const auto owner = take_over(array);
+  Column whole = layout_;
+  attach(whole, owner->value, owner);
   for (std::size_t row = 0; whole.validity != nullptr && row < whole.size; ++row) {
     require(whole.has_validity_bit(row), "a whole row of a batch is NULL");
   }
-  Batch batch{whole.size, {}, std::nullopt};
-  for (const Column& field : whole.children) batch.columns.push_back(field.slice(whole.offset, whole.size));
+  Batch batch{whole.size, std::move(whole.children), std::nullopt};
+  for (Column& column : batch.columns) {
+    column.offset += whole.offset;
+    column.size = whole.size;
+  }
+  if (kind_position_) {
+    batch.kinds = to_row_kinds(*(batch.columns.begin() + *kind_position_));
+    batch.columns.erase(batch.columns.begin() + *kind_position_);
+  }
   return batch;
 }
 
-void export_column(const Column& column, ArrowArray* out) { export_plain(to_plain(column), out); }
+void export_column(const Column& column, ArrowArray* out) { export_with_children(column, column.children, out); }
 
-void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out) {
-  check_batch(batch, schema);
+void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out, KindsAs kinds) {
   Column whole;
   whole.type = TypeId::Row;
   whole.size = batch.size;
-  if (schema.updating) {
-    ColumnBuilder kinds(TypeId::String);
-    for (std::size_t row = 0; row < batch.size; ++row) kinds.append(to_string(batch.kind(row)));
-    whole.children.push_back(kinds.finish());
+  if (!schema.updating) return export_with_children(whole, batch.columns, out);
+  if (kinds == KindsAs::Codes && batch.kinds) {
+    whole.children.push_back(*batch.kinds);
+  } else {
+    ColumnBuilder column(kinds == KindsAs::Text ? TypeId::String : TypeId::TinyInt);
+    for (std::size_t row = 0; row < batch.size; ++row) {
+      kinds == KindsAs::Text ? column.append(to_string(batch.kind(row))) : column.append(std::int8_t{0});
+    }
+    whole.children.push_back(column.finish());
   }
   whole.children.insert(whole.children.end(), batch.columns.begin(), batch.columns.end());
   export_column(whole, out);

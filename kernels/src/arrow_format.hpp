@@ -39,23 +39,6 @@ inline constexpr std::array<ArrowFormat, 18> kArrowFormats{{
 /// The letters of a timestamp's unit, for the precisions 0, 3, 6 and 9.
 inline constexpr std::string_view kArrowTimeUnits = "smun";
 
-/// Owns one of Arrow's C structs, and releases it unless it was moved on.
-template <class Struct>
-struct Released {
-  Struct value{};
-
-  Released() = default;
-  /// Takes `source` over and marks it as released.
-  explicit Released(Struct* source) : value(*source) { source->release = nullptr; }
-  Released(Released&& other) noexcept : Released(&other.value) {}
-  Released(const Released&) = delete;
-  Released& operator=(const Released&) = delete;
-  Released& operator=(Released&&) = delete;
-  ~Released() {
-    if (value.release != nullptr) value.release(&value);
-  }
-};
-
 /// A column with the type and encoding that `schema` describes, and no rows.
 Column read_arrow_layout(const ArrowSchema& schema);
 

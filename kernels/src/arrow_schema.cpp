@@ -122,14 +122,6 @@ struct ExportedSchema {
 
 Column read_arrow_layout(const ArrowSchema& schema) { return read_layout(schema, 0); }
 
-Schema import_schema(const ArrowSchema& schema) {
-  Column layout = read_arrow_layout(schema);
-  if (layout.type.id != TypeId::Row || layout.encoding != Encoding::Plain) {
-    throw Error("a batch must be an Arrow struct, but is " + to_string(layout.type));
-  }
-  return {std::move(layout.type.children)};
-}
-
 void export_field(const Field& field, ArrowSchema* out) {
   auto held = std::make_unique<ExportedSchema>();
   held->format = format_of(field.type);
@@ -151,9 +143,9 @@ void export_field(const Field& field, ArrowSchema* out) {
   out->private_data = held.release();
 }
 
-void export_schema(const Schema& schema, ArrowSchema* out) {
+void export_schema(const Schema& schema, ArrowSchema* out, KindsAs kinds) {
   Field whole{"", Type::row(schema.fields)};
-  if (schema.updating) whole.type.children.insert(whole.type.children.begin(), {"op", TypeId::String});
+  if (schema.updating) whole.type.children.insert(whole.type.children.begin(), {"op", kinds == KindsAs::Text ? TypeId::String : TypeId::TinyInt});
   export_field(whole, out);
   out->flags = 0;
 }

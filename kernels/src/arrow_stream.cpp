@@ -4,28 +4,14 @@
 
 #include <lanefold/arrow.hpp>
 
-#include "arrow_format.hpp"
-
 namespace lanefold {
 namespace {
 
-struct ImportedStream {
-  Released<ArrowArrayStream> stream;
-  Released<ArrowSchema> schema;
-
-  void check(int status) {
-    if (status == 0) return;
-    const char* cause = stream.value.get_last_error(&stream.value);
-    throw Error("the Arrow stream failed: " + (cause == nullptr ? "error " + std::to_string(status) : cause));
-  }
-
-  std::optional<Batch> next() {
-    ArrowArray array{};
-    check(stream.value.get_next(&stream.value, &array));
-    if (array.release == nullptr) return std::nullopt;
-    return import_batch(schema.value, &array);
-  }
-};
+void check_status(ArrowArrayStream& stream, int status) {
+  if (status == 0) return;
+  const char* cause = stream.get_last_error(&stream);
+  throw Error("the Arrow stream failed: " + (cause == nullptr ? "error " + std::to_string(status) : cause));
+}
 
 struct ExportedStream {
   BatchStream source;
@@ -54,21 +40,14 @@ struct ExportedStream {
 
 BatchStream import_stream(ArrowArrayStream* stream, const std::optional<std::string>& kind_column) {
   if (stream == nullptr || stream->release == nullptr) throw Error("the Arrow stream is already released");
-  const auto source = std::make_shared<ImportedStream>(ImportedStream{Released(stream), {}});
-  source->check(source->stream.value.get_schema(&source->stream.value, &source->schema.value));
-  Schema schema = import_schema(source->schema.value);
-  if (!kind_column) return {std::move(schema), [source] { return source->next(); }};
-
-  const auto position = static_cast<std::ptrdiff_t>(schema.index_of(*kind_column));
-  schema.fields.erase(schema.fields.begin() + position);
-  schema.updating = true;
-  return {std::move(schema), [source, position] {
-            std::optional<Batch> batch = source->next();
-            if (batch) {
-              batch->kinds = to_row_kinds(*(batch->columns.begin() + position));
-              batch->columns.erase(batch->columns.begin() + position);
-            }
-            return batch;
+  const auto source = std::make_shared<Released<ArrowArrayStream>>(Released(stream));
+  Released<ArrowSchema> schema;
+  check_status(source->value, source->value.get_schema(&source->value, &schema.value));
+  const BatchImporter importer(schema.value, kind_column);
+  return {importer.schema(), [source, importer] {
+            ArrowArray array{};
+            check_status(source->value, source->value.get_next(&source->value, &array));
+            return array.release == nullptr ? std::nullopt : std::optional(importer.import(&array));
           }};
 }
 

@@ -33,16 +33,26 @@ Block BlockReader::read(const Column& column, std::size_t first, std::size_t row
 
 Block BlockReader::read_text(Block block, const Column& column, std::size_t first, std::size_t rows) {
   auto* __restrict strings = static_cast<std::string_view*>(scratch(column, rows));
-  const auto cut = [&, text = column.text, offsets = column.values, at = column.offset + first]<class Offset>(Offset) {
+  const std::size_t begin = column.start_of(first);
+  const std::size_t size = column.start_of(first + rows) - begin;
+  const char* text = column.text + begin;
+  block.padded = begin + size + kTextPadding <= column.start_of(column.size);
+  if (!block.padded && size <= kMostCopiedBytes) {
+    // Copying the end of a column once costs less than careful reads of each of its strings.
+    text_.reserve(size);
+    text = text_.data();
+    if (size > 0) std::memcpy(text_.data(), column.text + begin, size);
+    block.padded = true;
+  }
+  const auto cut = [&, text, begin, offsets = column.values, at = column.offset + first]<class Offset>(Offset) {
     for (std::size_t i = 0; i < rows; ++i) {
       const auto start = load<Offset>(offsets, at + i);
-      strings[i] = {text + start, load<Offset>(offsets, at + i + 1) - start};
+      strings[i] = {text + (start - begin), load<Offset>(offsets, at + i + 1) - start};
     }
   };
   column.encoding == Encoding::Large ? cut(std::uint64_t{}) : cut(std::uint32_t{});
   block.values = strings;
   block.contiguous = true;
-  block.padded = column.start_of(first + rows) + kTextPadding <= column.start_of(column.size);
   return block;
 }
 
@@ -73,11 +83,14 @@ bool is_ascii(std::string_view text) {
   return seen < 0x80;
 }
 
-bool is_ascii(const Block& block, std::size_t rows) {
-  if (block.contiguous) return is_ascii(whole_text(block, rows));
-  bool ascii = true;
-  for_each_row(block.validity, rows, [&](std::size_t row) { ascii = ascii && is_ascii(block.get<std::string_view>(row)); });
-  return ascii;
+bool all_ascii(std::span<const Block> blocks, std::size_t rows) {
+  return std::ranges::all_of(blocks, [&](const Block& block) {
+    if (block.type->storage() != Storage::Text) return true;
+    if (block.contiguous) return is_ascii(whole_text(block, rows));
+    bool ascii = true;
+    for_each_row(block.validity, rows, [&](std::size_t row) { ascii = ascii && is_ascii(block.get<std::string_view>(row)); });
+    return ascii;
+  });
 }
 
 }  // namespace lanefold

@@ -195,6 +195,12 @@ void ColumnBuilder::append_rows(const Column& column, std::span<const std::uint3
   }
 }
 
+void ColumnBuilder::keep_rows(std::span<const std::uint32_t> rows) {
+  ColumnBuilder kept(type());
+  kept.append_rows(view(), rows);
+  *this = std::move(kept);
+}
+
 void ColumnBuilder::refresh_view() {
   values_.reserve(0);  // Arrow consumers may expect a pointer even for an empty buffer.
   view_.size = size_;
@@ -227,12 +233,17 @@ Column ColumnBuilder::finish() {
   return column;
 }
 
+PaddedSource::PaddedSource(std::span<const Block> arguments, std::size_t rows, std::span<ColumnBuilder> builders) : builders_(builders) {
+  const auto source = std::ranges::find_if(arguments, [](const Block& block) { return block.contiguous && block.padded; });
+  if (source == arguments.end()) return;
+  for (ColumnBuilder& builder : builders_) builder.expect_padded(whole_text(*source, rows));
+}
+
+PaddedSource::~PaddedSource() {
+  for (ColumnBuilder& builder : builders_) builder.expect_padded({});
+}
+
 Column to_plain(const Column& column) {
-  if (column.encoding == Encoding::Plain) {
-    Column plain = column;
-    for (Column& child : plain.children) child = to_plain(child);
-    return plain;
-  }
   ColumnBuilder builder(column.type);
   for (std::size_t row = 0; row < column.size; ++row) builder.append(column.at(row));
   return builder.finish();

@@ -40,8 +40,6 @@ const std::uint64_t* Kernel::complete_rows(std::span<const Block> arguments, std
 
 Module::Module(const std::array<IsaEntry, kIsaCount>& entries) : entries_(entries) {}
 
-Module::Module(Overload overload) : overloads_{std::move(overload)} {}
-
 void Module::add_function(FunctionInfo info) { function_ = std::move(info); }
 
 void Module::add_overload(const char* signature, const Implementation& implementation) {

@@ -1,7 +1,5 @@
 #include <lanefold/scalar_kernel.hpp>
 
-#include <algorithm>
-
 namespace lanefold {
 
 ScalarKernel::ScalarKernel(const Overload& overload, const Context& context)
@@ -25,14 +23,10 @@ void ScalarKernel::evaluate(std::span<const Block> arguments, std::size_t rows, 
     }
     out.shrink(rows);
   }
+  const PaddedSource source(arguments, rows, {&out, 1});
   evaluate_carefully(arguments, rows, complete, out);
 }
 
 Column ScalarKernel::evaluate_columns(std::span<const Column> /*arguments*/, std::size_t /*rows*/) { fail("it takes only blocks"); }
-
-bool all_ascii(std::span<const Block> arguments, std::size_t rows) {
-  return std::ranges::all_of(
-      arguments, [&](const Block& block) { return block.type->storage() != Storage::Text || is_ascii(block, rows); });
-}
 
 }  // namespace lanefold

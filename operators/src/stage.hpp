@@ -57,6 +57,7 @@ StagePointer make_stage(Binder& binder, const Lateral& query);
 StagePointer make_stage(Binder& binder, const Aggregate& query);
 StagePointer make_stage(Binder& binder, const Window& query);
 StagePointer make_stage(Binder& binder, const Over& query);
+StagePointer make_stage(Binder& binder, const Sort& query);
 
 /// Builds the batches that a stage gives.
 struct Output {

@@ -50,8 +50,12 @@ std::vector<PropertyResult> check(const Overload& overload, const Job& job, cons
     Subject subject(overload, job, for_any);
     if (Fault fault = subject.opening_fault()) return {{"runs", fault}};
     const std::vector<Trial> trials = make_trials(subject, options);
+    const auto works = [&](Trial trial) {
+      std::erase_if(trial, [](const Entry& entry) { return std::ranges::any_of(entry.values, &Value::is_null); });
+      return subject.gives_a_result(trial);
+    };
     // Otherwise every property would hold for want of anything to compare.
-    if (std::ranges::none_of(trials, [&](const Trial& trial) { return subject.gives_a_result(trial); })) {
+    if (std::ranges::none_of(trials, works)) {
       return {{"runs", "it fails on every generated input. If an argument must be a certain literal, name it under literals."}};
     }
     std::size_t next = 1;

@@ -60,7 +60,7 @@ Agreement agreement_for(const Catalog& catalog, const Query& query) {
       expressions = which.columns;
     } else if constexpr (std::is_same_v<Q, Lateral>) {
       expressions = {which.call};
-    } else {
+    } else if constexpr (!std::is_same_v<Q, Sort>) {
       expressions = which.calls;
     }
     if constexpr (std::is_same_v<Q, Aggregate>) agreement.ordered = which.emission != Emission::AtEnd;
@@ -93,7 +93,8 @@ Comparison compare(const Catalog& catalog, const Job& job, const Table& input, c
     own.backend = i == 0 ? Backend::Row : backends[i - 1];
     Operator op(catalog, own, input.schema, {query});
     Timing timing{own.backend, 0, op.explain()};
-    (i == 0 ? by_row : comparison.result) = {op.output_schema(), run(op, input.batches)};
+    comparison.result = {op.output_schema(), run(op, input.batches)};
+    if (i == 0) by_row = comparison.result;
     if (i > 0) timing.difference = first_difference(by_row, comparison.result, agreement_for(catalog, query), "row", "vectorized");
     timing.seconds = fastest_run(catalog, own, input, query);
     comparison.timings.push_back(std::move(timing));

@@ -34,11 +34,10 @@ Table applied(const Table& changelog) {
 
 Subject::Subject(const Overload& overload, Job job, const Type& for_any)
     : info_(overload.info), implementation_(overload.implementation), job_(std::move(job)) {
-  // Alone under a new name, so that no sibling is chosen instead.
+  // Alone, so that no sibling is chosen instead.
   Overload alone = overload;
-  alone.info.name += "'";
   alone.info.over_window_only = false;
-  catalog_.add(Module(alone));
+  catalog_.define(info_.name, alone);
   SampleCall sample = sample_call(alone, for_any);
   schema_ = std::move(sample.schema);
   call_ = std::move(sample.call);

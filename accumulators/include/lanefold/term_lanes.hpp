@@ -17,22 +17,30 @@ struct LimbCutter {
   static constexpr double kRounder = 0x1.8p52;
 
   const double* units;
-  std::array<Bits, Limbs> limbs{};
+  /// Each is its limb plus `bias`, which a loop that only adds them up can take off at the end.
+  std::array<Bits, Limbs> biased{};
   Bits misfit = Ints::splat(0);
-  Bits strayed = Ints::splat(0);  ///< A sum's bits that differ from its rounder's. Those above the fraction matter.
-  Bits leftover = Ints::splat(0);  ///< The bits of whatever is left below the last limb.
+  Bits strayed = Ints::splat(0);   ///< A sum's bits that differ from its rounder's. Those above the fraction matter.
+  Bits leftover = Ints::splat(0);  ///< Not zero, but for the sign, if anything is left below the last limb.
 
-  template <std::size_t At>
-  void cut(One /*one*/) {
-    limbs[At] = Ints::splat(1);
+  Bits bias(std::size_t limb) const {
+    if constexpr (V::kFloating) {
+      return Ops::bits(rounder(limb).raw);
+    } else {
+      return Ints::splat(0);
+    }
   }
+
+  /// Counts need no cutting.
+  template <std::size_t At>
+  void cut(One /*one*/) {}
 
   template <std::size_t At>
   void cut(V term) {
     if constexpr (V::kFloating) {
-      leftover = leftover | Ops::bits(take<At + 1>(take<At>(term)).raw);
+      cut_in_two<At>(term);
     } else {
-      limbs[At] = term.raw;
+      biased[At] = term.raw;
       misfit = misfit | term.overflow.marks;
     }
   }
@@ -40,15 +48,13 @@ struct LimbCutter {
   template <std::size_t At>
   void cut(Product<V> term) {
     const V rounded = term.a * term.b;
+    cut<At>(rounded);
     if constexpr (V::kFloating) {
-      const V upper_rest = take<At + 1>(take<At>(rounded));
-      const Bits middle = limbs[At + 1];
-      const V lower_rest = take<At + 2>(take<At + 1>(product_error(term.a, term.b, rounded)));
-      limbs[At + 1] = Ints::add(limbs[At + 1], middle);
-      const V underflowed = if_else(rounded == 0, min(abs(term.a), abs(term.b)), 0.0);
-      leftover = leftover | Ops::bits(upper_rest.raw) | Ops::bits(lower_rest.raw) | Ops::bits(underflowed.raw);
-    } else {
-      cut<At>(rounded);
+      const Bits middle = Ints::subtract(biased[At + 1], bias(At + 1));
+      cut_in_two<At + 1>(product_error(term.a, term.b, rounded));
+      biased[At + 1] = Ints::add(biased[At + 1], middle);
+      const auto underflowed = rounded == 0 && term.a != 0;
+      leftover = leftover | Ops::bits(if_else(underflowed, term.b, 0.0).raw);
     }
   }
 
@@ -62,14 +68,18 @@ struct LimbCutter {
   }
 
  private:
-  /// Puts the whole units of `x` in a limb, and returns the exact rest.
+  V rounder(std::size_t limb) const { return units[limb] * kRounder; }
+
+  /// Every step is exact. If the upper limb holds its part, the rest is small enough for the lower.
   template <std::size_t At>
-  V take(V x) {
-    const V rounder = units[At] * kRounder;
-    const V sum = x + rounder;
-    limbs[At] = Ints::subtract(Ops::bits(sum.raw), Ops::bits(rounder.raw));
-    strayed = strayed | (Ops::bits(sum.raw) ^ Ops::bits(rounder.raw));
-    return x - (sum - rounder);
+  void cut_in_two(V x) {
+    const V upper = x + rounder(At);
+    const V rest = x - (upper - rounder(At));
+    const V lower = rest + rounder(At + 1);
+    biased[At] = Ops::bits(upper.raw);
+    biased[At + 1] = Ops::bits(lower.raw);
+    strayed = strayed | (biased[At] ^ bias(At));
+    leftover = leftover | (Ops::bits(rest.raw) ^ Ops::bits((lower - rounder(At + 1)).raw));
   }
 
   /// Exactly a * b - rounded.
@@ -127,9 +137,19 @@ struct TermLoops<B, std::index_sequence<I...>> {
     }(std::make_index_sequence<kTermKinds<B>.size()>());
   }
 
+  static constexpr bool is_count(std::size_t limb) {
+    for (std::size_t term = 0; term < kTermKinds<B>.size(); ++term) {
+      if (first_limb(term) == limb) return kTermKinds<B>[term] == TermKind::Count;
+    }
+    return false;
+  }
+
+  /// Leaves out counts.
   template <class Visit>
   static void for_each_limb(Visit visit) {
-    [&]<std::size_t... K>(std::index_sequence<K...>) { (visit(K), ...); }(std::make_index_sequence<kLimbs>());
+    [&]<std::size_t... K>(std::index_sequence<K...>) {
+      ((std::bool_constant<is_count(K)>() ? void() : visit(K)), ...);
+    }(std::make_index_sequence<kLimbs>());
   }
 
   /// A copy of the units, which the compiler knows that no store can change.
@@ -137,7 +157,7 @@ struct TermLoops<B, std::index_sequence<I...>> {
 
   /// The hardware's own prefetching stops at each page, and leaves a lone core short of the memory's bandwidth.
   static void prefetch(const Columns& columns, std::size_t row) {
-    constexpr std::size_t kAhead = 2048;
+    constexpr std::size_t kAhead = 4096;
     (__builtin_prefetch(static_cast<const char*>(columns[I]) + row * sizeof(P<I>) + kAhead), ...);
   }
 
@@ -154,7 +174,7 @@ struct TermLoops<B, std::index_sequence<I...>> {
         if constexpr (Ops::kSize > 1) prefetch(columns, row);
         LimbCutter<Ops, kLimbs> cutter{units.data()};
         cut_rows(cutter, *static_cast<F*>(function), columns, row);
-        for_each_limb([&](std::size_t k) { Ints::store(buffer.limbs + k * kLimbStride, row, cutter.limbs[k]); });
+        for_each_limb([&](std::size_t k) { Ints::store(buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k))); });
         Ints::store(buffer.misfit, row, cutter.misfits());
         any_misfit = any_misfit | lanes::Overflow<Ints>{cutter.misfits()};
       }
@@ -179,14 +199,14 @@ struct TermLoops<B, std::index_sequence<I...>> {
         if constexpr (Ops::kSize > 1) prefetch(columns, row);
         cut_rows(cutter, *static_cast<F*>(function), columns, row);
         for_each_limb([&](std::size_t k) {
-          totals[k] = Ints::add(totals[k], cutter.limbs[k]);
-          if constexpr (!Terms<B>::kFloating) reach = reach | Ints::add(cutter.limbs[k], Ints::splat(std::int64_t{1} << 52));
+          totals[k] = Ints::add(totals[k], cutter.biased[k]);
+          if constexpr (!Terms<B>::kFloating) reach = reach | Ints::add(cutter.biased[k], Ints::splat(std::int64_t{1} << 52));
         });
       }
       for_each_limb([&](std::size_t k) {
-        std::uint64_t total = 0;
+        auto total = static_cast<std::uint64_t>(Pack<Ints>(cutter.bias(k), {}).to_array()[0]) * (first - last);
         for (const std::int64_t lane : Pack<Ints>(totals[k], {}).to_array()) total += static_cast<std::uint64_t>(lane);
-        buffer.limbs[k * kLimbStride] = static_cast<std::int64_t>(total);
+        buffer.limbs[k] = static_cast<std::int64_t>(total);
       });
       return !lanes::Overflow<Ints>{cutter.misfits() | (reach & Ints::splat(-(std::int64_t{1} << 53)))}.any();
     }

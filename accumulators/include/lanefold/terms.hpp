@@ -45,7 +45,7 @@ inline constexpr std::size_t kLimbStride = kBlockRows + 24;
 /// Where a loop on lanes puts terms.
 struct LimbBuffer {
   const double* units;   ///< For each limb, what a 1 in it is worth.
-  std::int64_t* limbs;   ///< Limb k of row i is at k * kLimbStride + i. A reducing loop gives the total, as row 0.
+  std::int64_t* limbs;   ///< Limb k of row i goes to k * kLimbStride + i, or its total to k. Counts are left alone.
   std::int64_t* misfit;  ///< Not zero for a row whose terms the limbs cannot hold exactly.
 };
 

@@ -11,20 +11,51 @@
 
 namespace lanefold {
 
-/// The fields of a struct schema, which is only borrowed.
-Schema import_schema(const ArrowSchema& schema);
+/// Owns one of Arrow's C structs, and releases it unless it was moved on.
+template <class Struct>
+struct Released {
+  Struct value{};
+
+  Released() = default;
+  /// Takes `source` over and marks it as released.
+  explicit Released(Struct* source) : value(*source) { source->release = nullptr; }
+  Released(Released&& other) noexcept : Released(&other.value) {}
+  Released(const Released&) = delete;
+  Released& operator=(const Released&) = delete;
+  Released& operator=(Released&&) = delete;
+  ~Released() {
+    if (value.release != nullptr) value.release(&value);
+  }
+};
 
 /// Validates an array and takes it over: it is released when the last column that uses it goes, or on an error.
+/// A schema is only ever borrowed.
 Column import_column(const ArrowSchema& schema, ArrowArray* array);
-Batch import_batch(const ArrowSchema& schema, ArrowArray* array);
+
+/// Imports struct arrays of one schema as batches.
+class BatchImporter {
+ public:
+  /// A `kind_column` leaves the schema and becomes the batches' row kinds.
+  explicit BatchImporter(const ArrowSchema& schema, const std::optional<std::string>& kind_column = std::nullopt);
+
+  const Schema& schema() const { return schema_; }
+  Batch import(ArrowArray* array) const;
+
+ private:
+  Column layout_;
+  Schema schema_;
+  std::optional<std::ptrdiff_t> kind_position_;
+};
 
 /// Exports use the plain encodings, so only a large, view or dictionary column is copied.
 void export_field(const Field& field, ArrowSchema* out);
 void export_column(const Column& column, ArrowArray* out);
 
-/// An updating schema gets a first column, "op", that holds each row's kind as text.
-void export_schema(const Schema& schema, ArrowSchema* out);
-void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out);
+enum class KindsAs : std::uint8_t { Text, Codes };
+
+/// An updating schema gets a first column, "op", that holds each row's kind.
+void export_schema(const Schema& schema, ArrowSchema* out, KindsAs kinds = KindsAs::Text);
+void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out, KindsAs kinds = KindsAs::Text);
 
 /// Batches that are pulled one at a time, until `next` gives none.
 struct BatchStream {
@@ -32,7 +63,7 @@ struct BatchStream {
   std::function<std::optional<Batch>()> next;
 };
 
-/// Takes the stream over. A `kind_column` leaves the schema and becomes the batches' row kinds.
+/// Takes the stream over.
 BatchStream import_stream(ArrowArrayStream* stream, const std::optional<std::string>& kind_column = std::nullopt);
 void export_stream(BatchStream stream, ArrowArrayStream* out);
 

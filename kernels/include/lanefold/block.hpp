@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include <lanefold/bits.hpp>
@@ -41,7 +42,10 @@ class BlockReader {
   Block read_text(Block block, const Column& column, std::size_t first, std::size_t rows);
   Block read_indirect(Block block, const Column& column, std::size_t first, std::size_t rows);
 
+  static constexpr std::size_t kMostCopiedBytes = 64 * kBlockRows;
+
   Buffer values_;
+  Buffer text_;
   RowBits validity_{};
 };
 
@@ -49,6 +53,7 @@ class BlockReader {
 std::string_view whole_text(const Block& block, std::size_t rows);
 
 bool is_ascii(std::string_view text);
-bool is_ascii(const Block& block, std::size_t rows);
+/// Whether every string in the blocks is ASCII.
+bool all_ascii(std::span<const Block> blocks, std::size_t rows);
 
 }  // namespace lanefold

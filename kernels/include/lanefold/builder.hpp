@@ -67,10 +67,17 @@ class ColumnBuilder {
     store(values_.extend(sizeof(T)), 0, value);
     ++size_;
   }
-  void append(std::string_view text) { copy_text(append_text(text.size()), text); }
+  [[gnu::always_inline]] void append(std::string_view text) {
+    const bool padded = reinterpret_cast<std::uintptr_t>(text.data()) - reinterpret_cast<std::uintptr_t>(padded_.data()) < padded_.size();
+    char* out = append_text(text.size());
+    padded ? copy_padded_text(out, text) : copy_text(out, text);
+  }
+  /// Strings that start within these bytes may be read kTextPadding bytes on, until the next call.
+  void expect_padded(std::string_view bytes) { padded_ = bytes; }
   void append(const Cell& cell);
-  void append(const Datum& datum) {
+  [[gnu::always_inline]] void append(const Datum& datum) {
     if (datum.is_null()) return append_null();
+    if (width_ == 8 && type().id != TypeId::Opaque) return append(datum.as<std::uint64_t>());
     visit_storage(type().storage(), [&]<class T>(T) { append(datum.as<T>()); });
   }
   /// Refuses a value that the column's type cannot hold.
@@ -107,6 +114,9 @@ class ColumnBuilder {
   ColumnBuilder& child(std::size_t index) { return children_[index]; }
   void end_nested();
 
+  /// Keeps only these rows, in this order.
+  void keep_rows(std::span<const std::uint32_t> rows);
+
   /// The rows so far, until the builder next changes.
   const Column& view();
   /// Hands over the rows and starts afresh.
@@ -137,12 +147,25 @@ class ColumnBuilder {
   std::size_t size_ = 0;
   Buffer values_;  ///< Values, one byte for each BOOLEAN, or offsets.
   Buffer text_;
+  std::string_view padded_;
   std::vector<std::uint64_t> validity_;  ///< Empty until the first NULL; rows past its end are valid.
   std::vector<std::uint64_t> booleans_;
   std::vector<ColumnBuilder> children_;
 };
 
-/// The same rows with 32-bit offsets and no views or dictionaries. A plain column is not copied.
+/// For as long as it lives, lets builders copy pieces of a call's first string argument the fast way.
+class PaddedSource {
+ public:
+  PaddedSource(std::span<const Block> arguments, std::size_t rows, std::span<ColumnBuilder> builders);
+  PaddedSource(const PaddedSource&) = delete;
+  PaddedSource& operator=(const PaddedSource&) = delete;
+  ~PaddedSource();
+
+ private:
+  std::span<ColumnBuilder> builders_;
+};
+
+/// A copy with 32-bit offsets, and no views or dictionaries.
 Column to_plain(const Column& column);
 
 }  // namespace lanefold

@@ -25,8 +25,15 @@ class Datum {
   Datum() = default;  ///< NULL
   template <class T>
   Datum(const Type& type, const T& value) : type_(&type) {
-    static_assert(sizeof(T) <= sizeof(bytes_));
-    store(bytes_.data(), 0, value);
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      low_ = reinterpret_cast<std::uintptr_t>(value.data());
+      high_ = value.size();
+    } else if constexpr (sizeof(T) == 16) {
+      low_ = load<std::uint64_t>(&value, 0);
+      high_ = load<std::uint64_t>(&value, 1);
+    } else {
+      low_ = std::bit_cast<UnsignedOfSize<sizeof(T)>>(value);
+    }
   }
 
   bool is_null() const { return type_ == nullptr; }
@@ -35,12 +42,20 @@ class Datum {
   /// `T` must be the C++ type of `type().storage()`.
   template <class T>
   T as() const {
-    return load<T>(bytes_.data());
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      return {reinterpret_cast<const char*>(low_), high_};  // NOLINT(performance-no-int-to-ptr)
+    } else if constexpr (sizeof(T) == 16) {
+      return std::bit_cast<T>((UInt128{high_} << 64) | low_);
+    } else {
+      return std::bit_cast<T>(static_cast<UnsignedOfSize<sizeof(T)>>(low_));
+    }
   }
 
  private:
+  // Whole words, written and read as such: a load that spans two recent stores stalls the processor.
   const Type* type_ = nullptr;
-  std::array<std::uint64_t, 2> bytes_{};
+  std::uint64_t low_ = 0;
+  std::uint64_t high_ = 0;
 };
 
 /// Calls `visit(T{})` with the C++ type that a block holds for `storage`.

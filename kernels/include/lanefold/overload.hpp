@@ -128,7 +128,6 @@ struct Overload {
 class Module {
  public:
   explicit Module(const std::array<IsaEntry, kIsaCount>& entries);
-  explicit Module(Overload overload);
   void add_function(FunctionInfo info);
   /// Adds to the last function.
   void add_overload(const char* signature, const Implementation& implementation);

@@ -23,7 +23,8 @@ class ScalarKernel : public Kernel {
 
   /// The result lasts until the next call.
   Datum evaluate_row(std::span<const Datum> arguments) {
-    return is_complete(arguments) ? row_(function_, arguments, row_result_) : Datum{};
+    if (!is_complete(arguments)) return {};
+    return row_(function_, arguments, row_result_);
   }
 
   /// A function whose every call is costly, such as one in Python, can ask for more rows at a time than a block has.
@@ -123,9 +124,6 @@ Datum call_on_row(void* instance, std::span<const Datum> arguments, RowResult& r
     return to_datum<typename B::Result>(evaluate_plain<B>(function, values...), result);
   });
 }
-
-/// Whether every string argument of the block is ASCII.
-bool all_ascii(std::span<const Block> arguments, std::size_t rows);
 
 template <class B>
 class TypedScalarKernel final : public ScalarKernel {

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include <lanefold/lanes/backends.hpp>
+#include <lanefold/lanes/doubled.hpp>
+#include <lanefold/lanes/math.hpp>
 #include <lanefold/scalar_kernel.hpp>
 
 namespace lanefold {
@@ -18,8 +20,9 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
   template <std::size_t Index>
   using P = std::tuple_element_t<Index, typename B::Parameters>;
 
-  template <class Ops>
+  template <class Adapter>
   struct OnLanes {
+    using Ops = std::conditional_t<lanes::kHasVectorMath<Pack<Adapter>>, lanes::Doubled<Adapter>, Adapter>;
     using T = typename Ops::Element;
 
     [[gnu::flatten]] static bool run(void* instance, const void* const* arguments, std::size_t first, std::size_t last, void* out) {

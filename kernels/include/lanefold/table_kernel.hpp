@@ -18,9 +18,13 @@ class TableKernel : public Kernel {
 };
 
 LANEFOLD_DEFINE_PROBE(kHasTableEval, eval);
+LANEFOLD_DEFINE_PROBE(kHasTableEvalAscii, eval_ascii);
 
 template <class B>
 concept HasTableEval = kHasTableEval<typename B::Function, typename B::Parameters, Collector<typename B::Result>>;
+
+template <class B>
+concept HasTableEvalAscii = kHasTableEvalAscii<typename B::Function, typename B::Parameters, Collector<typename B::Result>>;
 
 template <class B>
 class TypedTableKernel final : public TableKernel {
@@ -30,22 +34,27 @@ class TypedTableKernel final : public TableKernel {
 
   void evaluate(std::span<const Block> arguments, std::size_t rows, bool pad, Rows& out) override {
     const std::uint64_t* complete = complete_rows(arguments, rows, nullptr);
+    const bool ascii = HasTableEvalAscii<B> && all_ascii(arguments, rows);
+    const PaddedSource source(arguments, rows, out.columns);
     for_each_position(rows, [&](std::size_t row) {
       const std::uint64_t before = out.total;
       out.tag = static_cast<std::uint32_t>(row);
-      if (has_row(complete, row)) call(BlockRow{arguments, row}, out);
+      if (has_row(complete, row)) call(BlockRow{arguments, row}, out, ascii);
       if (pad && out.total == before) out.add_null_row();
     });
   }
 
   void evaluate_row(std::span<const Datum> arguments, Rows& out) override {
-    if (is_complete(arguments)) call(DatumRow{arguments}, out);
+    if (is_complete(arguments)) call(DatumRow{arguments}, out, false);
   }
 
  private:
   template <class Source>
-  [[gnu::always_inline]] void call(const Source& source, Rows& rows) {
+  [[gnu::always_inline]] void call(const Source& source, Rows& rows, [[maybe_unused]] bool ascii) {
     Collector<typename B::Result> out(rows);
+    if constexpr (HasTableEvalAscii<B>) {
+      if (ascii) return B::apply(source, [&](const auto&... values) { instance_.function.eval_ascii(out, values...); });
+    }
     B::apply(source, [&](const auto&... values) { instance_.function.eval(out, values...); });
   }
 

@@ -23,6 +23,8 @@ class Catalog {
 
   /// Refuses the whole module if a name would be of two kinds, or if an overload is already there.
   void add(const Module& module);
+  /// Makes `key` stand for this overload alone, whatever its own name, and whatever the key stood for.
+  void define(const std::string& key, Overload overload);
   /// Adds what `lanefold build` made, and returns its functions' names. The library stays loaded for good.
   std::vector<std::string> load_plugin(const std::string& path);
 

@@ -75,6 +75,18 @@ struct Over {
   std::int64_t idle_ttl = 0;
 };
 
-using Query = std::variant<Select, Lateral, Aggregate, Window, Over>;
+struct SortKey {
+  Expression expression;
+  bool descending = false;
+};
+
+/// At the end, gives the rows that were not retracted, by their keys and then by arrival. NULL is below every value.
+struct Sort {
+  std::vector<SortKey> keys;
+  std::size_t offset = 0;
+  std::optional<std::size_t> limit;
+};
+
+using Query = std::variant<Select, Lateral, Aggregate, Window, Over, Sort>;
 
 }  // namespace lanefold

@@ -68,11 +68,7 @@ void GroupAggregate::push(const Input& input, const Sink& sink) {
     merge_partials(input.batch);
   } else {
     for_each_slice(input, [&](const Slice& slice) {
-      if (by_row()) {
-        for (std::size_t row = slice.first; row < slice.first + slice.size; ++row) push_row(input, row);
-      } else {
-        push_block(slice);
-      }
+      by_row() ? push_rows(slice) : push_block(slice);
       if (emission_ == Emission::PerRow) changelog_.flush(index(), sink);
       if (emission_ != Emission::PerBatch) erase_dead_groups();
       guard_memory(slice);
@@ -87,7 +83,7 @@ void GroupAggregate::push(const Input& input, const Sink& sink) {
   end_batch();
 }
 
-void GroupAggregate::touch(const GroupId* groups, std::size_t rows, std::size_t first_row) {
+[[gnu::noinline]] void GroupAggregate::touch(const GroupId* groups, std::size_t rows, std::size_t first_row) {
   if (tracks_changes_) emit(changelog_.touch(groups, rows, first_row, [&](GroupId group) { return is_live(group); }));
   settled_groups_ = key_ids().end();
 }
@@ -139,9 +135,13 @@ void GroupAggregate::scan(const Slice& slice, const GroupId* keys) {
   }
 }
 
-/// The row engine: one hash lookup, and one dynamic call for each aggregate.
-void GroupAggregate::push_row(const Input& input, std::size_t row) {
-  const GroupId group = look_up_row(input, row);
+/// The row engine: for each row, one call to look its key up, and one for each aggregate. All else is inlined.
+[[gnu::flatten]] void GroupAggregate::push_rows(const Slice& slice) {
+  if (!keyed_) only_key();
+  for (std::size_t row = slice.first; row < slice.first + slice.size; ++row) push_row(slice.input, row, keyed_ ? look_up_row(slice.input, row) : 0);
+}
+
+void GroupAggregate::push_row(const Input& input, std::size_t row, GroupId group) {
   const int sign = retracts(input.batch.kind(row)) ? -1 : 1;
   if (tracks_changes_) touch(&group, 1, row);
   const bool dead = counts_rows_ && (live_[group] += sign) <= 0 && phase_ != Phase::Partial;

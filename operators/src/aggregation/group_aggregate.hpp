@@ -39,7 +39,8 @@ class GroupAggregate final : public KeyedStage {
   void push_block(const Slice& slice);
   void admit(const Slice& slice, const GroupId* keys, const GroupId* groups);
   void scan(const Slice& slice, const GroupId* keys);
-  void push_row(const Input& input, std::size_t row);
+  void push_rows(const Slice& slice);
+  void push_row(const Input& input, std::size_t row, GroupId group);
   void record_net_changes();
   void retire(GroupId group);
   void erase_dead_groups();

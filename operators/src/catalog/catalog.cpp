@@ -41,6 +41,10 @@ void Catalog::add(const Module& module) {
   functions_ = std::move(extended);
 }
 
+void Catalog::define(const std::string& key, Overload overload) {
+  functions_[ascii_lower(key)] = {std::make_shared<const Overload>(std::move(overload))};
+}
+
 std::vector<std::string> Catalog::load_plugin(const std::string& path) {
   const std::string subject = "the plug-in " + quote(path);
   // An absolute path keeps the loader from searching the system's folders for the name.

@@ -88,7 +88,9 @@ inline std::vector<NodePointer> only(NodePointer node) {
 class NodeList {
  public:
   NodeList() = default;
-  explicit NodeList(std::vector<NodePointer> nodes) : nodes_(std::move(nodes)), blocks_(nodes_.size()), data_(nodes_.size()) {}
+  explicit NodeList(std::vector<NodePointer> nodes) : nodes_(std::move(nodes)), blocks_(nodes_.size()), data_(nodes_.size()) {
+    for (const NodePointer& node : nodes_) columns_.push_back(node->column().value_or(kComputed));
+  }
 
   std::size_t size() const { return nodes_.size(); }
   Node& operator[](std::size_t index) const { return *nodes_[index]; }
@@ -97,9 +99,17 @@ class NodeList {
     for (std::size_t i = 0; i < size(); ++i) blocks_[i] = nodes_[i]->evaluate(slice, active);
     return blocks_;
   }
-  std::span<const Datum> evaluate_row(const Input& input, std::size_t row) {
+  [[gnu::always_inline]] std::span<const Datum> evaluate_row(const Input& input, std::size_t row) {
     Datum* out = data_.data();
-    for (const NodePointer& node : nodes_) *out++ = node->evaluate_row(input, row);
+    for (const std::size_t column : columns_) {
+      // Built in place, since copying a result that was only just written is slow.
+      if (column != kComputed) {
+        new (out) Datum(input.batch.columns[column].at(row));
+      } else {
+        new (out) Datum(nodes_[static_cast<std::size_t>(out - data_.data())]->evaluate_row(input, row));
+      }
+      ++out;
+    }
     return data_;
   }
   void close() {
@@ -110,7 +120,10 @@ class NodeList {
   }
 
  private:
+  static constexpr std::size_t kComputed = -1;
+
   std::vector<NodePointer> nodes_;
+  std::vector<std::size_t> columns_;  ///< The input column that each node is, which saves the row engine a call.
   std::vector<Block> blocks_;
   std::vector<Datum> data_;
 };

@@ -49,46 +49,59 @@ class SlotTable {
     }
   }
 
-  /// Finds each row's id. `same(tag, row)` compares keys, and `add(row)` stores a new key and returns its tag. New
-  /// keys are added in row order. When `add` cannot do without a larger table it returns 0, and so does this.
-  template <class Hash, class Same, class Add>
-  bool look_up(std::size_t rows, Hash hash, Same same, Add add, GroupId* __restrict out) {
+  /// Finds each row's id. `same(tag, row)` compares a row with `keys[tag]`, and `add(row)` stores a new key and
+  /// returns its tag. New keys are added in row order. When `add` cannot do without a larger table it returns 0, and
+  /// so does this.
+  template <class Key, class Hash, class Same, class Add>
+  bool look_up(std::size_t rows, const Key* keys, Hash hash, Same same, Add add, GroupId* __restrict out) {
+    std::uint32_t* const slots = slots_.data();
+    const auto mask = static_cast<std::uint32_t>(slots_.size() - 1);
+    const auto home_of = [&, shift = shift_](std::size_t row) { return static_cast<std::uint32_t>(hash(row) >> shift); };
+    const auto probe = [&](std::size_t row, std::uint32_t at) {
+      while (slots[at] != 0 && !same(slots[at], row)) at = (at + 1) & mask;
+      if (slots[at] == 0) slots[at] = add(row);
+      out[row] = slots[at] - 1;
+      return slots[at] != 0;
+    };
+
+    if (slots_.size() <= kVerySparseSlots) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        const std::uint32_t at = home_of(row);
+        const std::uint32_t tag = slots[at];
+        out[row] = tag - 1;
+        if ((tag == 0 || !same(tag, row)) && !probe(row, at)) [[unlikely]] return false;
+      }
+      return true;
+    }
+
+    // Short passes with no branch on the data. Each asks for the memory that the next will read.
     std::array<std::uint32_t, kBlockRows> places;
     std::array<std::uint16_t, kBlockRows> misses;
-    std::uint32_t* const slots = slots_.data();
-    const int shift = shift_;
-    const auto mask = static_cast<std::uint32_t>(slots_.size() - 1);
-
-    // Short loops with no branch on the data, so that the processor overlaps their cache misses.
-    for (std::size_t row = 0; row < rows; ++row) {
-      places[row] = static_cast<std::uint32_t>(hash(row) >> shift);
-      out[row] = slots[places[row]] - 1;
+    const auto is_miss = [&](std::size_t row) { return static_cast<std::size_t>(!same(out[row] + 1, row)) | static_cast<std::size_t>(out[row] + 1 == 0); };
+    if (bytes() > kPrefetchFromBytes) {
+      for (std::size_t row = 0; row < rows; ++row) __builtin_prefetch(slots + (places[row] = home_of(row)));
+      for (std::size_t row = 0; row < rows; ++row) __builtin_prefetch(keys + ((out[row] = slots[places[row]] - 1) + 1));
+    } else {
+      for (std::size_t row = 0; row < rows; ++row) out[row] = slots[places[row] = home_of(row)] - 1;
     }
     std::size_t missed = 0;
-    for (std::size_t row = 0; row < rows; ++row) {
-      const std::uint32_t tag = out[row] + 1;
-      misses[missed] = static_cast<std::uint16_t>(row);
-      missed += static_cast<std::size_t>(!same(tag, row)) | static_cast<std::size_t>(tag == 0);
+    for (std::size_t first = 0; first < rows; first += 64) {
+      std::uint64_t bits = 0;
+      for (std::size_t row = std::min(first + 64, rows); row-- > first;) bits = 2 * bits + is_miss(row);
+      for (; bits != 0; bits &= bits - 1) misses[missed++] = static_cast<std::uint16_t>(first + static_cast<std::size_t>(std::countr_zero(bits)));
     }
     for (int round = 0; round < kBranchFreeRounds; ++round) {
-      const std::size_t count = std::exchange(missed, 0);
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::size_t row = misses[i];
+      const std::span again(misses.data(), std::exchange(missed, 0));
+      for (const std::size_t row : again) {
         places[row] = (places[row] + (out[row] + 1 != 0 ? 1 : 0)) & mask;
-        const std::uint32_t tag = slots[places[row]];
-        out[row] = tag - 1;
-        misses[missed] = static_cast<std::uint16_t>(row);
-        missed += static_cast<std::size_t>(!same(tag, row)) | static_cast<std::size_t>(tag == 0);
+        __builtin_prefetch(keys + ((out[row] = slots[places[row]] - 1) + 1));
+      }
+      for (const std::uint16_t row : again) {
+        misses[missed] = row;
+        missed += is_miss(row);
       }
     }
-    for (std::size_t i = 0; i < missed; ++i) {
-      const std::size_t row = misses[i];
-      std::uint32_t at = places[row];
-      while (slots[at] != 0 && !same(slots[at], row)) at = (at + 1) & mask;
-      if (slots[at] == 0 && (slots[at] = add(row)) == 0) return false;
-      out[row] = slots[at] - 1;
-    }
-    return true;
+    return std::all_of(misses.begin(), misses.begin() + missed, [&](std::size_t row) { return probe(row, places[row]); });
   }
 
   /// Closes the gap by moving later tags back, so that no tombstones build up.
@@ -104,11 +117,14 @@ class SlotTable {
   }
 
  private:
-  static constexpr int kBranchFreeRounds = 2;
+  static constexpr int kBranchFreeRounds = 3;
+  /// Tables up to this size are so empty that a branch on the first probe is nearly always foreseen.
+  static constexpr std::size_t kVerySparseSlots = 1 << 15;
 
   /// Sparse while that is cheap, and half full at most once the table outgrows the caches.
   static std::size_t slots_for(std::size_t keys) {
-    return std::max({std::min<std::size_t>(16 * keys + 16, 1 << 13), std::min<std::size_t>(4 * keys, 1 << 20), 2 * keys});
+    return std::max({std::min(32 * keys + 16, kVerySparseSlots), std::min<std::size_t>(16 * keys, 2 * kVerySparseSlots),
+ std::min<std::size_t>(4 * keys, 1 << 20), 2 * keys});
   }
   std::size_t home(std::uint64_t hash) const { return hash >> shift_; }
   std::size_t next(std::size_t at) const { return (at + 1) & (slots_.size() - 1); }

@@ -94,7 +94,7 @@ class TextIndex final : public KeyIndex {
       keys_[tag] = probes[row].is_long() ? TextKey{probes[row].first, store_long(arena_, texts[row])} : probes[row];
       return tag;
     };
-    while (!(any_long ? table_.look_up(rows, hash_row, same, add, out) : table_.look_up(rows, hash_row, same_short, add, out))) rebuild();
+    while (!(any_long ? table_.look_up(rows, keys_.data(), hash_row, same, add, out) : table_.look_up(rows, keys_.data(), hash_row, same_short, add, out))) rebuild();
   }
 
   /// Reads no byte past the string, with two loads that overlap.

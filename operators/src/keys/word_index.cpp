@@ -10,6 +10,12 @@ namespace {
 /// A value's bits, and one more for NULL.
 std::size_t packed_bits(const Type& type) { return 8 * width(type.storage()) + 1; }
 
+/// Keys stream from memory, and the hardware's own prefetching stops at each page.
+std::uint64_t read_ahead(const void* words, std::size_t row) {
+  __builtin_prefetch(static_cast<const std::uint64_t*>(words) + row + 512);
+  return load<std::uint64_t>(words, row);
+}
+
 template <class T>
 concept WordSized = FixedWidth<T> && sizeof(T) <= 8;
 
@@ -75,7 +81,7 @@ class WordIndex final : public KeyIndex {
     const std::size_t range = direct_.size();
     const std::uint64_t base = base_;
     for (std::size_t row = 0; row < rows; ++row) {
-      const auto word = load<std::uint64_t>(words, row);
+      const std::uint64_t word = read_ahead(words, row);
       if (word - base >= range) [[unlikely]] return false;
       std::uint32_t& tag = tags[word - base];
       if (tag == 0) [[unlikely]] tag = add(word);
@@ -89,7 +95,7 @@ class WordIndex final : public KeyIndex {
     grow_to(keys_, ids().end() + rows + 1);
     const auto word = [words](std::size_t row) { return load<std::uint64_t>(words, row); };
     return table_.look_up(
-        rows, [=, seed = table_.seed()](std::size_t row) { return mix(word(row) ^ seed); },
+        rows, keys_.data(), [=, seed = table_.seed()](std::size_t row) { return mix(read_ahead(words, row) ^ seed); },
         [=, keys = keys_.data()](std::uint32_t tag, std::size_t row) { return keys[tag] == word(row); },
         [&](std::size_t row) { return table_.has_room_for(ids().size() + 1) ? add(word(row)) : 0; }, out);
   }

@@ -14,7 +14,6 @@ struct Workers::Pool : boost::asio::thread_pool {
 Workers::Workers(Job& job) : shared_(job), jobs_(job.threads, job), last_gauges_(job.threads) {
   for (Job& own : jobs_) {
     own.threads = 1;
-    own.memory_limit = 0;
     own.counters.clear();
     own.gauges.clear();
   }

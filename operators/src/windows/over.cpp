@@ -249,11 +249,7 @@ class OverStage final : public KeyedStage {
       for (Held& held : key.frame) renumber(held.row);
     }
     waiting_.for_each([&](WaitingRow& waiting) { renumber(waiting.row); });
-    for (ColumnBuilder& column : store_) {
-      ColumnBuilder swept(column.type());
-      swept.append_rows(column.view(), kept);
-      column = std::move(swept);
-    }
+    for (ColumnBuilder& column : store_) column.keep_rows(kept);
     stored_ = static_cast<std::uint32_t>(kept.size());
   }
 

@@ -113,11 +113,12 @@ class PaneWindows final : public WindowStage {
     return row;
   }
 
-  void push_row(const Input& input, std::size_t row) override {
+  [[gnu::flatten]] void push_row(const Input& input, std::size_t row) override {
     const std::int64_t time = clock_ ? clock_->read_row(input, row) : 0;
-    if (clock_ && is_late(floor_divide(time, slide_), earliest_window_ = first_open())) return static_cast<void>(++late_rows_);
+    const std::int64_t pane = floor_divide(time, slide_);
+    if (clock_ && is_late(pane, earliest_window_ = first_open())) return static_cast<void>(++late_rows_);
     const GroupId key = look_up_row(input, row);
-    const GroupId slot = slot_of(key, clock_ ? floor_divide(time, slide_) : count_row(key));
+    const GroupId slot = slot_of(key, clock_ ? pane : count_row(key));
     const int sign = retracts(input.batch.kind(row)) ? -1 : 1;
     if (!input_.updating || (live_[slot] += sign) > 0) {
       update_row(input, row, key, slot, sign);
@@ -156,7 +157,7 @@ class PaneWindows final : public WindowStage {
     return recent.slot;
   }
 
-  GroupId find_slot(GroupId id, std::int64_t pane) {
+  [[gnu::noinline]] GroupId find_slot(GroupId id, std::int64_t pane) {
     Key& key = keys_[id];
     if (pane <= key.queued_until) clear_queue(key);
     const auto [entry, added] = key.panes.try_emplace(pane);
@@ -180,7 +181,7 @@ class PaneWindows final : public WindowStage {
   }
 
   /// Queues the window for emission if it has rows, and lets go of the pane that no later window holds.
-  void close_panes(GroupId id, std::int64_t window) {
+  [[gnu::noinline]] void close_panes(GroupId id, std::int64_t window) {
     Key& key = keys_[id];
     const std::int64_t first = window - (panes_per_window_ - 1);
     const auto end = key.panes.upper_bound(window);

@@ -58,13 +58,14 @@ struct WeightedAvg {
   static std::optional<T> get_value(const SumOf<T>& total, const SumOf<T>& weight) { return mean<T>(total, weight); }
 };
 
-/// A mean of DECIMALs, which has at least 6 places.
+/// A mean of DECIMALs. It has at least 6 places, or as many as leave room for the largest value.
 template <class Base>
 struct DecimalMean : Base {
   int extra_digits = 0;
 
   static Type result_type(std::span<const Argument> x) {
-    return Type::decimal(kMaxDecimalDigits, std::max(x[0].type.scale, 6));
+    const Type& value = x[0].type;
+    return Type::decimal(kMaxDecimalDigits, std::max(value.scale, std::min(6, kMaxDecimalDigits - value.precision + value.scale)));
   }
   void open(const Context& context) { extra_digits = context.result.scale - context.arguments[0].type.scale; }
   std::optional<Int128> get_value(const IntegerSum& total, const IntegerSum& divisor) const {

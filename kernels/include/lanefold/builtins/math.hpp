@@ -34,7 +34,10 @@ struct Atan {
   static auto eval(Lanes<double> auto x) { return atan(x); }
 };
 struct Atan2 {
-  static double eval(double y, double x) { return std::atan2(y, x); }
+  template <Lanes<double> V>
+  static V eval(V y, V x) {
+    return atan2(y, x);
+  }
 };
 struct Power {
   template <Lanes<double> V>

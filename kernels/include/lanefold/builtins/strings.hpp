@@ -106,18 +106,24 @@ class HashCode {
 /// Cuts at each space, and gives each piece with its length in UTF-16 units.
 struct Split {
   static void eval(auto& out, std::string_view text) {
-    if (text.empty()) return;
-    std::size_t start = 0;
-    std::int64_t units = 0;
-    for (std::size_t i = 0; i <= text.size(); ++i) {
-      if (i < text.size() && text[i] != ' ') {
-        // A code point of four bytes takes two units.
-        units += int{starts_code_point(text[i])} + int{static_cast<unsigned char>(text[i]) >= 0xF0};
-        continue;
-      }
-      out.collect(std::string_view(text.data() + start, i - start), narrow<std::int32_t>(units));
-      start = i + 1;
-      units = 0;
+    for_each_piece(text, [&](std::string_view piece) {
+      std::int64_t units = 0;
+      // A code point of four bytes takes two units.
+      for (const char c : piece) units += int{starts_code_point(c)} + int{static_cast<unsigned char>(c) >= 0xF0};
+      out.collect(piece, narrow<std::int32_t>(units));
+    });
+  }
+  static void eval_ascii(auto& out, std::string_view text) {
+    for_each_piece(text, [&](std::string_view piece) { out.collect(piece, narrow<std::int32_t>(std::ssize(piece))); });
+  }
+
+ private:
+  static void for_each_piece(std::string_view text, auto visit) {
+    for (bool more = !text.empty(); more;) {
+      const std::size_t size = std::min(text.find(' '), text.size());
+      visit(std::string_view(text.data(), size));
+      more = size < text.size();
+      text.remove_prefix(size + (more ? 1 : 0));
     }
   }
 };

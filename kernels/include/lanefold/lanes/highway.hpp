@@ -33,7 +33,7 @@ struct Highway {
     } else if constexpr (2 * sizeof(From) == sizeof(T)) {
       return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<From, Tag>(), source));
     } else {
-      return load_one_by_one<Highway, From>(memory, index);
+      return load_widened<Highway, From>(memory, index);
     }
   }
   static void store(void* memory, std::size_t index, Register value) {

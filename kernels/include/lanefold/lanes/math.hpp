@@ -18,14 +18,26 @@ using LibmFunction = double (*)(double);
 template <class V>
 inline constexpr bool kHasVectorMath = V::Ops::kSize > 1 && std::is_same_v<typename V::Element, double>;
 
+template <class T>
+[[gnu::noinline]] void patch_with_libm(const T* inputs, T* results, std::size_t count, LibmFunction libm) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::isnan(results[i])) results[i] = static_cast<T>(libm(inputs[i]));
+  }
+}
+
 /// `vector`, with each NaN lane replaced by `libm(x)`.
 template <class V>
-[[gnu::noinline]] V patch_with_libm(V x, V vector, LibmFunction libm) {
-  const auto inputs = x.to_array();
+V patch_with_libm(V x, V vector, LibmFunction libm) {
   auto results = vector.to_array();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (std::isnan(results[i])) results[i] = static_cast<typename V::Element>(libm(inputs[i]));
-  }
+  patch_with_libm(x.to_array().data(), results.data(), results.size(), libm);
+  return {V::Ops::load(results.data(), 0), {}};
+}
+
+template <class V, class Libm>
+V on_each_lane(V a, V b, Libm libm) {
+  auto results = a.to_array();
+  const auto others = b.to_array();
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = static_cast<typename V::Element>(libm(results[i], others[i]));
   return {V::Ops::load(results.data(), 0), {}};
 }
 
@@ -60,7 +72,7 @@ template <class V>
 Attempt<V> attempt_wave(V x, typename V::Register raw) {
   constexpr double kLargestAngle = 30000;
   const V result(raw, {});
-  return {result, abs(x) < min(V(kLargestAngle), abs(result) * 0x1p24 + 0x1p-1000) && !is_nan(result)};
+  return {result, abs(x) <= min(abs(result) * 0x1p24, kLargestAngle)};
 }
 
 /// x = turns * pi/2 + rest, with `rest` between about -pi/4 and pi/4.
@@ -84,7 +96,10 @@ struct QuarterTurns {
 
 template <FloatLanes V>
 V sin(V angle) {
-  return lanes::with_libm(angle, std::sin, []<class P>(P x) { return lanes::attempt_wave(x, P::Ops::sin(x.raw)); });
+  return lanes::with_libm(angle, std::sin, []<class P>(P x) {
+    // Highway loses the sign of a zero.
+    return lanes::attempt_wave(x, if_else(x == 0, x, P(P::Ops::sin(x.raw), {})).raw);
+  });
 }
 
 template <FloatLanes V>
@@ -96,7 +111,7 @@ template <FloatLanes V>
 V tan(V angle) {
   return lanes::with_libm(angle, std::tan, []<class P>(P x) {
     const lanes::QuarterTurns<P> reduced(x);
-    const P sine(P::Ops::sin(reduced.rest.raw), {});
+    const P sine = if_else(x == 0, x, P(P::Ops::sin(reduced.rest.raw), {}));
     const P cosine = sqrt(1.0 - sine * sine);
     const auto odd = reduced.has_bit(1);
     return lanes::Attempt<P>{if_else(odd, -cosine, sine) / if_else(odd, sine, cosine),
@@ -120,6 +135,21 @@ V atan(V value) {
 }
 
 template <FloatLanes V>
+V atan2(V y, std::type_identity_t<V> x) {
+  const auto libm = [](double rise, double run) { return std::atan2(rise, run); };
+  if constexpr (lanes::kHasVectorMath<V>) {
+    const V slope = y / x;
+    const V half_turn = if_else(y < 0, -std::numbers::pi, std::numbers::pi);
+    const V angle = V(V::Ops::atan(slope.raw), {}) + if_else(x < 0, half_turn, 0);
+    const auto trusted = abs(slope) > 1e-300 && abs(slope) < 1e300;
+    if (!V::Ops::any((!trusted).raw)) [[likely]] return angle;
+    return if_else(trusted, angle, lanes::on_each_lane(y, x, libm));
+  } else {
+    return lanes::on_each_lane(y, x, libm);
+  }
+}
+
+template <FloatLanes V>
 V exp(V value) {
   return lanes::with_libm(value, std::exp, []<class P>(P x) { return lanes::attempt<P>(P::Ops::exp(x.raw), abs(x) < 700.0); });
 }
@@ -134,10 +164,7 @@ V log(V value) {
 /// Always the C library's: neither SIMD library has a power within 4 ULP.
 template <FloatLanes V>
 V pow(V base, std::type_identity_t<V> exponent) {
-  auto results = base.to_array();
-  const auto exponents = exponent.to_array();
-  for (std::size_t i = 0; i < results.size(); ++i) results[i] = std::pow(results[i], exponents[i]);
-  return {V::Ops::load(results.data(), 0), {}};
+  return lanes::on_each_lane(base, exponent, [](double x, double y) { return std::pow(x, y); });
 }
 
 }  // namespace lanefold

@@ -59,9 +59,7 @@ struct Plain {
   static std::int64_t bits(T x) { return std::bit_cast<std::int64_t>(x); }
 
  private:
-  static auto to_unsigned(T value) {
-    return static_cast<std::conditional_t<sizeof(T) == 16, UInt128, std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>>>(value);
-  }
+  static auto to_unsigned(T value) { return static_cast<UnsignedOfSize<sizeof(T)>>(value); }
 };
 
 }  // namespace lanefold::lanes

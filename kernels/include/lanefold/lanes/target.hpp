@@ -1,7 +1,6 @@
 /// The ISA that this translation unit is compiled for, from the compiler's own macros.
 #pragma once
 
-#include <array>
 #include <cstddef>
 
 #include <lanefold/isa.hpp>
@@ -28,10 +27,11 @@ constexpr bool kHasFusedMultiply = kTarget != Isa::Portable && kTarget != Isa::S
 
 /// A widening load for which a library has no instruction.
 template <class Ops, class From>
-auto load_one_by_one(const void* memory, std::size_t index) {
-  std::array<typename Ops::Element, Ops::kSize> wide;
-  for (std::size_t i = 0; i < wide.size(); ++i) wide[i] = load<From>(memory, index + i);  // NOLINT(bugprone-signed-char-misuse)
-  return Ops::load(wide.data(), 0);
+auto load_widened(const void* memory, std::size_t index) {
+  using Narrow [[gnu::vector_size(Ops::kSize * sizeof(From))]] = From;
+  using Wide [[gnu::vector_size(kRegisterBytes)]] = typename Ops::Element;
+  const Wide wide = __builtin_convertvector(load<Narrow>(static_cast<const From*>(memory) + index), Wide);
+  return Ops::load(&wide, 0);
 }
 
 }  // namespace lanefold::lanes

@@ -29,7 +29,7 @@ struct Xsimd {
     if constexpr (sizeof(From) == sizeof(T)) {
       return Register::load_unaligned(static_cast<const T*>(memory) + index);
     } else {
-      return load_one_by_one<Xsimd, From>(memory, index);
+      return load_widened<Xsimd, From>(memory, index);
     }
   }
   static void store(void* memory, std::size_t index, Register value) {

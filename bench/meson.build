@@ -1,0 +1,39 @@
+benchmark_dep = dependency('benchmark', include_type: 'system')
+
+versions = configure_file(
+  input: 'versions.hpp.in',
+  output: 'versions.hpp',
+  configuration: {
+    'lanefold': meson.project_version(),
+    'compiler': cpp.get_id() + ' ' + cpp.version(),
+    'build': get_option('buildtype'),
+    'xsimd': xsimd_dep.version(),
+    'highway': dependency('libhwy').version(),
+    'benchmark': benchmark_dep.version(),
+    'boost': boost_dep.version(),
+  },
+)
+
+# Nothing in these is timed, and they compile several times faster this way.
+harness = static_library(
+  'bench_harness',
+  'json.cpp',
+  'table.cpp',
+  'workloads.cpp',
+  versions,
+  dependencies: [lanefold_dep, benchmark_dep, dependency('nlohmann_json')],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+
+bench = executable(
+  'lanefold-bench',
+  'data.cpp',
+  'main.cpp',
+  'measure.cpp',
+  modules['baselines'],
+  link_with: harness,
+  dependencies: [lanefold_dep, benchmark_dep],
+  build_by_default: false,
+)
+benchmark('lanefold', bench, timeout: 0, verbose: true)

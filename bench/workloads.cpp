@@ -1,0 +1,159 @@
+#include "workloads.hpp"
+
+#include <algorithm>
+#include <memory>
+
+namespace lanefold::bench {
+namespace {
+
+constexpr std::size_t kCachedRows = 8 * kBlockRows;
+
+Table repeated(Table table, std::size_t times) {
+  table.batches.resize(times, Batch(table.batches[0]));
+  return table;
+}
+
+class Plan {
+ public:
+  Plan(const Catalog& catalog, bool full) : catalog_(catalog), full_(full) {}
+
+  std::vector<Workload> make() {
+    add_scalars();
+    add_unkeyed();
+    add_grouped();
+    add_retractable();
+    add_windows();
+    add_threads_and_state();
+    add_builtins();
+    return std::move(all_);
+  }
+
+ private:
+  /// Workloads in a row often share their input, so the last one made is kept.
+  std::function<Table()> rows_of(const Shape& shape) {
+    return [shape, last = last_] {
+      if (last->first != shape) *last = {shape, keyed_rows(shape)};
+      return last->second;
+    };
+  }
+
+  Workload& add(const char* group, const Shape& shape, const std::string& call) {
+    Aggregate query{{}, {call}};
+    if (shape.keys > 1) query.keys.emplace_back("k");
+    return all_.emplace_back(Workload{group, call + ", " + shape.describe(), rows_of(shape), query, full_ && shape == Shape{.keys = 10'000}});
+  }
+
+  void add_scalars() {
+    const auto numbers = [](TypeId type) {
+      return [type] { return repeated(sample_table({{{"a", type}, {"b", type}}}, kCachedRows, 1), 64); };
+    };
+    all_.push_back({"scalar", "add, BIGINT", numbers(TypeId::BigInt), Select{{"add(a, b)"}}, true});
+    all_.push_back({"scalar", "add, DOUBLE", numbers(TypeId::Double), Select{{"add(a, b)"}}, true});
+    all_.push_back({"scalar", "bulk_discount", numbers(TypeId::Double), Select{{"bulk_discount(a, 0.5, b)"}}, true});
+    all_.push_back({"scalar", "haversine", [] { return repeated(point_pairs(kCachedRows), 16); }, Select{{"haversine(a, b, c, d)"}}, true});
+  }
+
+  void add_unkeyed() {
+    for (const auto& [call, columns] : {std::pair("weighted_avg(v, w)", std::vector<std::string>{"v", "w"}), {"sum(x)", {"x"}}, {"weighted_avg(x, x)", {"x"}}}) {
+      Workload& workload = add("no keys", {}, call);
+      workload.on_each_isa = true;
+      workload.streamed = columns;
+    }
+  }
+
+  std::vector<Shape> matrix(std::initializer_list<int> retractions) const {
+    std::vector<Shape> shapes;
+    for (const std::size_t keys : {100U, 10'000U, 1'000'000U}) {
+      for (const Keys spread : {Keys::Sparse, Keys::Zipf}) {
+        for (const int percent : retractions) shapes.push_back({.keys = keys, .spread = spread, .retract_percent = percent});
+      }
+    }
+    return shapes;
+  }
+
+  void add_grouped() {
+    std::vector<Shape> shapes{{.keys = 10'000}, {.keys = 10'000, .retract_percent = 25}, {.keys = 1'000'000}};
+    if (full_) shapes = matrix({0, 25});
+    shapes.insert(shapes.end(), {{.keys = 100, .spread = Keys::Dense}, {.keys = 10'000, .spread = Keys::Text}});
+    for (const Shape& shape : shapes) {
+      add("grouped", shape, "weighted_avg(v, w)");
+      if (full_) add("grouped", shape, "avg(v)");
+      if (!full_ && shape != Shape{.keys = 10'000}) continue;
+      Workload& exact = add("grouped", shape, "sum(x)");
+      if (shape.retract_percent == 0) exact.rivals.push_back({"plain sum", {}, Aggregate{{"k"}, {"plain_sum(x)"}}, 1e-9});
+    }
+  }
+
+  void add_retractable() {
+    const std::vector<Shape> quick{{.rows = 2'000'000, .keys = 10'000, .retract_percent = 25}};
+    for (Shape shape : full_ ? matrix({25}) : quick) {
+      // An ordered map takes a microsecond a row.
+      if (full_) shape.rows = 4'000'000;
+      for (const std::string function : {"top2", "max", "min"}) {
+        if (function != "top2" && (!full_ || (function == "min" && shape.spread == Keys::Zipf))) continue;
+        add("retractable", shape, function + "(i)").rivals.push_back({"ordered map", {Backend::Row}, Aggregate{{"k"}, {"map_" + function + "(i)"}}});
+      }
+    }
+    add("retractable", quick[0], "top2_incremental(i)").query = Aggregate{{"k"}, {"top2_incremental(i)"}, Emission::PerRow};
+    all_.back().name += ", emitting per row";
+  }
+
+  void add_windows() {
+    const Shape shape{.rows = full_ ? 8'000'000U : 2'000'000U, .keys = 1000};
+    const EventTime time{"t", 0};
+    const auto add_window = [&](const std::string& name, const Shape& of, const Query& query) {
+      all_.push_back({"windows", name + ", " + of.describe(), rows_of(of), query});
+    };
+    add_window("tumbling sum", shape, Window{{"k"}, {"sum(x)"}, time, 60'000});
+    add_window("sliding sum over 10 panes", shape, Window{{"k"}, {"sum(x)"}, time, 600'000, 60'000});
+    if (full_) add_window("session sum", shape, Window{{"k"}, {"sum(x)"}, time, 0, 0, 5000});
+    for (const std::string function : {"max", "sum"}) {
+      for (const std::int64_t frame : {10, 100'000}) {
+        add_window("moving " + function + " of " + std::to_string(frame), {.rows = 1'000'000}, Over{{}, {function + "(x)"}, time, FrameUnit::Rows, frame - 1});
+      }
+    }
+  }
+
+  void add_threads_and_state() {
+    const Rival two{"2 threads", {.threads = 2}};
+    all_.push_back({"threads", "haversine, 2M rows", [] { return point_pairs(2'000'000); }, Select{{"haversine(a, b, c, d)"}}, false, {}, {two}});
+    for (Workload& workload : all_) {
+      const bool large = workload.name == "weighted_avg(v, w), 1M keys";
+      if (large || workload.name == "weighted_avg(v, w), 10k keys") workload.rivals.push_back(two);
+      if (large) workload.rivals.insert(workload.rivals.end(), {{.name = "save", .task = Task::Save}, {.name = "restore", .task = Task::Restore}});
+    }
+  }
+
+  /// Each built-in, on its DOUBLE overload if it has one. The whole matrix adds BIGINT, DECIMAL and STRING.
+  void add_builtins() {
+    for (const std::string& name : Catalog().names()) {
+      std::vector<std::shared_ptr<const Overload>> chosen;
+      for (const TypeId type : {TypeId::Double, TypeId::BigInt, TypeId::String, TypeId::Decimal, TypeId::Any}) {
+        const auto& overloads = catalog_.overloads(name);
+        const auto last = std::find_if(overloads.rbegin(), overloads.rend(), [&](const auto& overload) {
+          return !overload->signature.parameters.empty() && overload->signature.parameters[0].type.id == type;
+        });
+        if (last != overloads.rend() && (full_ || chosen.empty())) chosen.push_back(*last);
+      }
+      if (name == "cast") {
+        all_.push_back({"built-ins", "cast(BIGINT)", [] { return repeated(sample_table({{{"a", TypeId::BigInt}}}, kCachedRows, 1), 16); }, Select{{"CAST(a AS DOUBLE)"}}});
+        continue;
+      }
+      for (const auto& overload : chosen) {
+        const SampleWorkload sample = sample_workload(catalog_, *overload);
+        all_.push_back({"built-ins", name + parameter_list(overload->signature), [input = sample.input] { return input; }, sample.query});
+      }
+    }
+  }
+
+  const Catalog& catalog_;
+  bool full_;
+  std::shared_ptr<std::pair<std::optional<Shape>, Table>> last_ = std::make_shared<std::pair<std::optional<Shape>, Table>>();
+  std::vector<Workload> all_;
+};
+
+}  // namespace
+
+std::vector<Workload> workloads(const Catalog& catalog, bool full) { return Plan(catalog, full).make(); }
+
+}  // namespace lanefold::bench

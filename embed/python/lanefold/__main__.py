@@ -1,0 +1,5 @@
+import sys
+
+from lanefold.cli import main
+
+sys.exit(main())

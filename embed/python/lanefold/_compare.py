@@ -1,0 +1,40 @@
+"""`lanefold.compare`."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from lanefold import _native
+from lanefold._comparison import Comparison, compare_calls
+from lanefold.table._functions import Functions
+from lanefold.table.udf import UserDefinedFunctionWrapper
+
+
+def compare(
+    data: Any,
+    call: str,
+    by: str | Sequence[str] = (),
+    *,
+    python: UserDefinedFunctionWrapper | None = None,
+    pandas: UserDefinedFunctionWrapper | None = None,
+    row_kind: str | None = None,
+    plugins: Sequence[str | PathLike[str]] = (),
+    parameters: Mapping[str, str] | None = None,
+    isa: str | None = None,
+) -> Comparison:
+    """Runs `call` on `data` row at a time and vectorized, checks that the results agree, and times both.
+
+    `data` is anything with the Arrow PyCapsule interface. `python` and `pandas` are the same function as a row UDF
+    and as a vectorized one. They get the call's arguments, and are checked and timed beside it.
+    """
+    functions = Functions()
+    for plugin in plugins:
+        functions.load_plugin(plugin)
+    native = _native.Expression.parse(call)
+    calls = {"native": native}
+    for way, function in (("Python row", python), ("pandas", pandas)):
+        if function is not None:
+            calls[way] = _native.Expression.operation("call", native.arguments, functions.key_of(function))
+    job = _native.Job(isa=isa, parameters=dict(parameters or {}))
+    with functions.raising_python_failures():
+        return compare_calls(functions.catalog, job, data, calls, [by] if isinstance(by, str) else by, row_kind)

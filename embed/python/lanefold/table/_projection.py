@@ -1,0 +1,145 @@
+"""Plans for `select`: plain, grouped and over OVER windows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from lanefold import _native
+from lanefold.table._lowering import Lowering, default_name, replace_parts, without_alias
+from lanefold.table._plan import Grouping, Plan
+from lanefold.table.expression import Expression
+from lanefold.table.expressions import col
+from lanefold.table.types import DataType
+from lanefold.table.window import GroupWindow, OverWindow
+
+
+def project(plan: Plan, expressions: Iterable[Any], condition: Expression | None = None) -> Plan:
+    lowering = plan.lowering()
+    columns, watermarks = [], {}
+    for position, field in enumerate(lowering.expand(expressions)):
+        expression, names = without_alias(field)
+        names = names or [default_name(expression) or f"_c{position}"]
+        columns.append(lowering.named(expression, names))
+        if expression._operation == "column" and expression._detail in plan.watermarks:
+            watermarks[names[0]] = plan.watermarks[expression._detail]
+    return plan.then(_native.Query.select(columns, None if condition is None else lowering.lower(condition)), lowering, watermarks)
+
+
+def _ticks(length: timedelta, type_: _native.Type) -> int:
+    """In the unit of a time column. A BIGINT counts milliseconds."""
+    scaled = length // timedelta(microseconds=1) * 10 ** (type_.precision if type_.name == "TIMESTAMP" else 3)
+    if scaled % 10**6:
+        raise _native.Error(f"{length} is not a whole number of the steps of a {type_}")
+    return int(scaled // 10**6)
+
+
+def _event_time(plan: Plan, time: Expression | None) -> tuple[_native.EventTime, _native.Type]:
+    if time is None or time._operation != "column":
+        raise _native.Error("a window's time must be a column")
+    name, type_ = plan.schema.fields[plan.schema.index_of(time._detail)]
+    # In batch mode all input is at hand, so no row is late.
+    delay = plan.watermarks.get(name) if plan.environment._streaming else None
+    return _native.EventTime(name, None if delay is None else _ticks(delay, type_)), type_
+
+
+def _length(length: Expression | None, type_: _native.Type | None) -> int:
+    if length is None:
+        return 0
+    if length._operation != ("rows" if type_ is None else "duration") or length._detail is None:
+        raise _native.Error("a window's lengths must all be durations, such as lit(5).seconds, or all be row_interval(n)")
+    return int(length._detail) if type_ is None else _ticks(length._detail, type_)
+
+
+def has_aggregate(lowering: Lowering, expression: Expression) -> bool:
+    return lowering.kind_of(expression) == "aggregate" or any(has_aggregate(lowering, operand) for operand in expression._operands)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A table with its keys, and perhaps a window."""
+
+    plan: Plan
+    keys: Sequence[Expression] = ()
+    window: GroupWindow | None = None
+
+    @property
+    def key_names(self) -> list[str]:
+        return [(without_alias(key)[1] or [default_name(key) or f"$key{i}"])[0] for i, key in enumerate(self.keys)]
+
+    def aggregate(self, calls: Sequence[tuple[Expression, Sequence[str]]]) -> Plan:
+        """Gives the keys, the window's bounds and the calls' columns, under the names given, if any."""
+        lowering = self.plan.lowering()
+        keys = [lowering.named(key, [name]) for key, name in zip(self.keys, self.key_names, strict=True)]
+        lowered = [lowering.named(call, names) for call, names in calls]
+        if self.window is None:
+            return self.plan.then(Grouping(keys, lowered), lowering, {})
+        counts_rows = self.window.size is not None and self.window.size._operation == "rows"
+        time, type_ = (None, None) if counts_rows else _event_time(self.plan, self.window.time)
+        size, slide, gap = (_length(length, type_) for length in (self.window.size, self.window.slide, self.window.gap))
+        return replace(self.plan.then(_native.Query.window(keys, lowered, time, size, slide, gap), lowering, {}), multiplies=self.plan.multiplies or slide > 0)
+
+    def bound(self, part: Expression) -> Expression | None:
+        """What `col("w").start` and its like stand for."""
+        if part._operation != "bound" or self.window is None or part._operands[0]._detail != self.window.name:
+            return None
+        if part._detail != "rowtime":
+            return col(f"window_{part._detail}")
+        raise NotImplementedError("a window's rowtime is not supported: use its start or its end")
+
+    def select_from(self, aggregated: Plan, expressions: Iterable[Expression]) -> Plan:
+        keys = {without_alias(key)[0]._identity(): col(name) for key, name in zip(self.keys, self.key_names, strict=True)}
+
+        def stand_in(part: Expression) -> Expression | None:
+            bound = self.bound(part)
+            return keys.get(part._identity()) if bound is None else bound
+
+        return project(aggregated, (replace_parts(expression, stand_in) for expression in expressions))
+
+    def select(self, expressions: Iterable[Any]) -> Plan:
+        lowering = self.plan.lowering()
+        calls: dict[tuple[Any, ...], tuple[Expression, list[str]]] = {}
+
+        def stand_in(part: Expression) -> Expression | None:
+            if lowering.kind_of(part) != "aggregate":
+                return None
+            return col(calls.setdefault(part._identity(), (part, [f"EXPR${len(calls)}"]))[1][0])
+
+        outer = [replace_parts(expression, stand_in) for expression in lowering.expand(expressions)]
+        return self.select_from(self.aggregate(list(calls.values())), outer)
+
+
+def select_over(plan: Plan, windows: Sequence[OverWindow], expressions: Iterable[Any]) -> Plan:
+    calls: dict[str | None, list[tuple[Expression, str]]] = {window.name: [] for window in windows}
+
+    def stand_in(part: Expression) -> Expression | None:
+        if part._operation != "over":
+            return None
+        if part._detail not in calls:
+            raise _native.Error(f"there is no OVER window named {part._detail!r}")
+        name = f"$over{sum(map(len, calls.values()))}"
+        calls[part._detail].append((part._operands[0], name))
+        return col(name)
+
+    outer = []
+    for position, field in enumerate(plan.lowering().expand(expressions)):
+        named = field if without_alias(field)[1] or default_name(field) else field.alias(f"_c{position}")
+        outer.append(replace_parts(named, stand_in))
+    for window in windows:
+        lowering = plan.lowering()
+        time, type_ = _event_time(plan, window.time)
+        rows = window.reach._operation == "rows"
+        preceding = None if window.reach._detail is None else _length(window.reach, None if rows else type_)
+        lowered = [lowering.named(call, [name]) for call, name in calls[window.name]]
+        plan = plan.then(_native.Query.over([lowering.lower(key) for key in window.keys], lowered, time, rows, preceding), lowering)
+    return project(plan, outer)
+
+
+def spread_row(plan: Plan, column: str, names: Sequence[str]) -> Plan:
+    """Replaces a column by its fields, or by itself as the one field f0 if it is not a ROW."""
+    type_ = plan.schema.fields[plan.schema.index_of(column)][1]
+    own = DataType(type_).field_names() if type_.name == "ROW" else ["f0"]
+    if names and len(names) != len(own):
+        raise _native.Error(f"the function gives {len(own)} columns, but has {len(names)} names")
+    fields = [col(column).get(name) for name in own] if type_.name == "ROW" else [col(column)]
+    return project(plan, [*(col(name) for name in plan.names if name != column), *map(Expression.alias, fields, names or own)])

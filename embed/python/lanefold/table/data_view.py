@@ -1,0 +1,35 @@
+"""Large parts of an accumulator. In one process they are simply a list and a dict."""
+
+from collections.abc import Iterable, Mapping
+from typing import Generic, TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class ListView(list[V], Generic[V]):
+    def get(self) -> Iterable[V]:
+        return self
+
+    def add(self, value: V) -> None:
+        self.append(value)
+
+    def add_all(self, values: Iterable[V]) -> None:
+        self.extend(values)
+
+
+class MapView(dict[K, V], Generic[K, V]):
+    def put(self, key: K, value: V) -> None:
+        self[key] = value
+
+    def put_all(self, dict_value: Mapping[K, V]) -> None:
+        self.update(dict_value)
+
+    def remove(self, key: K) -> None:
+        del self[key]
+
+    def contains(self, key: K) -> bool:
+        return key in self
+
+    def is_empty(self) -> bool:
+        return not self

@@ -1,0 +1,10 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_native, module) {
+  namespace python = lanefold::python;
+  pybind11::register_exception<lanefold::Error>(module, "Error");
+  python::bind_plans(module);
+  python::bind_catalog(module);
+  python::bind_streams(module);
+  python::bind_tools(module);
+}

@@ -1,0 +1,155 @@
+/// Batches that are pulled through operators, with the GIL released.
+
+#include "bindings.hpp"
+#include "capsules.hpp"
+#include "values.hpp"
+
+namespace lanefold::python {
+namespace {
+
+struct SchemaBatch {
+  Schema schema;
+  Batch batch;
+
+  py::tuple capsules(const py::object& /*requested_schema*/) const {
+    return py::make_tuple(make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); }),
+                          make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_batch(batch, schema, out); }));
+  }
+
+  py::list rows() const { return list_of(to_python); }
+  /// The text that CAST gives for each value, or None.
+  py::list texts() const {
+    return list_of([](const Datum& datum) -> py::object {
+      return datum.is_null() ? py::none() : py::bytes(to_string(Value(datum), datum.type())).attr("decode")("utf-8", "replace");
+    });
+  }
+
+  /// Each row as its kind's code and a list of its values.
+  py::list list_of(py::object (*convert)(const Datum&)) const {
+    py::list all;
+    for (std::size_t row = 0; row < batch.size; ++row) {
+      py::list values;
+      for (const Column& column : batch.columns) values.append(convert(column.at(row)));
+      all.append(py::make_tuple(static_cast<int>(batch.kind(row)), values));
+    }
+    return all;
+  }
+};
+
+/// Each method that gives a new stream uses this one up.
+class Stream {
+ public:
+  explicit Stream(BatchStream source) : source_(std::move(source)) {}
+
+  const Schema& schema() const { return source_.schema; }
+  BatchStream take() {
+    claim();
+    return {source_.schema, std::exchange(source_.next, nullptr)};
+  }
+
+  std::optional<SchemaBatch> next() {
+    claim();
+    const std::unique_ptr<bool, void (*)(bool*)> release(&busy_, [](bool* busy) { *busy = false; });
+    const py::gil_scoped_release unlock;
+    std::optional<Batch> batch = source_.next();
+    return batch ? std::optional(SchemaBatch{source_.schema, std::move(*batch)}) : std::nullopt;
+  }
+
+ private:
+  /// The GIL guards `busy_`.
+  void claim() {
+    if (std::exchange(busy_, true)) throw Error("the stream is used up, or is being read by another thread");
+  }
+
+  BatchStream source_;
+  bool busy_ = false;
+};
+
+/// Hands batches on in slices, looking for Ctrl-C before each. It skips `skipped` rows, and ends after `most`.
+Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::optional<std::size_t> most) {
+  BatchStream source = stream.take();
+  return Stream({source.schema, [=, pull = std::move(source.next), left = most.value_or(-1), batch = Batch(), done = std::size_t{0}]() mutable {
+                   for (; left > 0; done = 0) {
+                     check_signals();
+                     const std::size_t skip = std::min(skipped, batch.size - done);
+                     skipped -= skip;
+                     done += skip;
+                     if (const std::size_t rows = std::min({slice_rows, left, batch.size - done}); rows > 0) {
+                       left -= rows;
+                       return std::optional(batch.slice(std::exchange(done, done + rows), rows));
+                     }
+                     std::optional<Batch> next = pull();
+                     if (!next) left = 0;
+                     batch = std::move(next).value_or(Batch());
+                   }
+                   return std::optional<Batch>();
+                 }});
+}
+
+std::vector<Query> queries_of(const std::vector<QueryHandle>& handles) {
+  std::vector<Query> queries;
+  for (const QueryHandle& handle : handles) queries.push_back(handle.query);
+  return queries;
+}
+
+/// An operator, and the job that must outlive it.
+struct BoundOperator {
+  std::shared_ptr<Job> job;
+  Operator chain;
+};
+
+Table table_from_rows(const Schema& schema, const py::iterable& rows) {
+  const Type row_type = Type::row(schema.fields);
+  std::vector<Value::List> values;
+  for (const py::handle row : rows) {
+    try {
+      values.push_back(from_python(row, row_type).get<Value::List>());
+    } catch (const Error& error) {
+      throw Error("row " + std::to_string(values.size() + 1) + ": " + error.what());
+    }
+  }
+  return {schema, {make_batch(schema, values)}};
+}
+
+Stream stream_of(const Table& table) {
+  return Stream({table.schema, [batches = table.batches, next = std::size_t{0}]() mutable {
+                   return next < batches.size() ? std::optional(batches[next++]) : std::nullopt;
+                 }});
+}
+
+}  // namespace
+
+void bind_streams(py::module_& module) {
+  py::class_<SchemaBatch>(module, "Batch").def("__arrow_c_array__", &SchemaBatch::capsules, py::arg("requested_schema") = py::none()).def("rows", &SchemaBatch::rows).def("texts", &SchemaBatch::texts);
+  py::class_<Table>(module, "Table")
+      .def(py::init(&table_from_rows))
+      .def_readonly("schema", &Table::schema)
+      .def_property_readonly("row_count", &Table::rows)
+      .def("stream", &stream_of);
+  py::class_<BoundOperator, std::shared_ptr<BoundOperator>>(module, "Operator")
+      .def(py::init([](const Catalog& catalog, const std::shared_ptr<Job>& job, const Schema& input, const std::vector<QueryHandle>& queries) {
+        return std::make_shared<BoundOperator>(BoundOperator{job, Operator(catalog, *job, input, queries_of(queries))});
+      }))
+      .def_property_readonly("schema", [](const BoundOperator& bound) { return bound.chain.output_schema(); })
+      .def("explain", [](const BoundOperator& bound) { return bound.chain.explain(); });
+  py::class_<Stream>(module, "Stream")
+      .def(py::init([](const py::capsule& capsule, const std::optional<std::string>& kind_column) {
+        return Stream(import_stream(open_capsule<ArrowArrayStream>(capsule, "arrow_array_stream"), kind_column));
+      }))
+      .def_property_readonly("schema", [](const Stream& stream) { return stream.schema(); })
+      .def("next", &Stream::next)
+      .def("sliced", &sliced, py::arg("rows"), py::arg("skip") = 0, py::arg("most") = py::none())
+      .def("through", [](Stream& stream, const std::shared_ptr<BoundOperator>& bound) { return Stream(run_lazily({bound, &bound->chain}, stream.take())); })
+      .def("as_changelog", [](Stream& stream) {
+        BatchStream source = stream.take();
+        source.schema.updating = true;
+        return Stream(std::move(source));
+      })
+      .def("collect", [](Stream& stream) {
+        const BatchStream source = stream.take();
+        const py::gil_scoped_release unlock;
+        return collect(source);
+      });
+}
+
+}  // namespace lanefold::python

@@ -1,0 +1,161 @@
+/// Holds its input until the end, applies the retractions, and gives the rows that remain in order.
+#include <algorithm>
+#include <numeric>
+
+#include "aggregation/memory_guard.hpp"
+#include "keys/key_index.hpp"
+#include "stage.hpp"
+
+namespace lanefold {
+namespace {
+
+/// NULL is below every value.
+int compare_data(const Datum& a, const Datum& b) {
+  if (a.is_null() || b.is_null()) return int{!a.is_null()} - int{!b.is_null()};
+  const auto sign = [](auto order) { return int{order > 0} - int{order < 0}; };
+  return visit_storage(a.type().storage(), [&]<class T>(T) {
+    if constexpr (std::is_same_v<T, Cell>) {
+      return sign(Value(a) <=> Value(b));
+    } else if constexpr (std::floating_point<T>) {
+      return sign(ordered_bits<T>(a.as<T>() + 0) <=> ordered_bits<T>(b.as<T>() + 0));
+    } else {
+      return sign(a.as<T>() <=> b.as<T>());
+    }
+  });
+}
+
+class SortStage final : public Stage {
+ public:
+  SortStage(Binder& binder, const Sort& query)
+      : Stage(binder.schema()), query_(query), readers_(input_.fields.size()), blocks_(input_.fields.size()), guard_(binder.job().memory_limit) {
+    Schema stored = input_;
+    std::vector<Expression> keys;
+    for (const SortKey& key : query.keys) keys.push_back(key.expression);
+    keys_ = bind_columns(binder, keys, stored.fields);
+    for (const Field& key : std::span(stored.fields).subspan(input_.fields.size())) {
+      if (key.type.id == TypeId::Opaque) throw Error("cannot order by " + to_string(key.type));
+    }
+    store_ = Output(stored).columns;
+    output_.fields = input_.fields;
+    identity_ = "sort " + join(keys);
+    std::vector<Type> types;
+    for (const Field& field : input_.fields) types.push_back(field.type);
+    if (input_.updating) index_ = make_key_index(types, Backend::Auto);
+  }
+
+  void explain(std::string& text) const override { keys_.explain(text); }
+  void close() override { keys_.close(); }
+  void save(const Sink& /*states*/) override { throw Error("a sort's rows cannot be saved"); }
+
+  std::size_t bytes() const override {
+    std::size_t total = capacity_bytes(entries_) + capacity_bytes(newest_) + (index_ ? index_->bytes() : 0);
+    for (const ColumnBuilder& column : store_) total += column.bytes();
+    return total;
+  }
+
+  void push(const Input& input, const Sink& /*sink*/) override {
+    for_each_slice(input, [&](const Slice& slice) {
+      if (entries_.size() + slice.size >= kNone) fail("the rows to sort pass the limit of 2^32");
+      for (std::size_t i = 0; i < blocks_.size(); ++i) {
+        blocks_[i] = readers_[i].read(input.batch.columns[i], slice.first, slice.size);
+        store_[i].append_block(blocks_[i], slice.size);
+      }
+      for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i].evaluate_into(slice, store_[blocks_.size() + i]);
+      index_ ? match_retractions(slice) : entries_.resize(entries_.size() + slice.size);
+      if (entries_.size() > 4 * gone_ / 3 || gone_ < kOutputRows) return guard_.count(*this, input.batch, slice.first, slice.size);
+      sweep();
+    });
+  }
+
+  void finish(const Sink& sink) override {
+    std::vector<std::uint32_t> rows = live_rows();
+    std::vector<const Column*> views;
+    for (ColumnBuilder& column : store_) views.push_back(&column.view());
+    const std::size_t first = std::min(query_.offset, rows.size());
+    const std::size_t last = first + std::min(query_.limit.value_or(rows.size()), rows.size() - first);
+    const auto before = [&](std::uint32_t a, std::uint32_t b) {
+      for (std::size_t i = 0; i < keys_.size(); ++i) {
+        const int order = compare_data(views[blocks_.size() + i]->at(a), views[blocks_.size() + i]->at(b));
+        if (order != 0) return (order > 0) == query_.keys[i].descending;
+      }
+      return a < b;
+    };
+    if (keys_.size() > 0) {
+      const auto end = rows.begin() + static_cast<std::ptrdiff_t>(last);
+      std::nth_element(rows.begin(), end, rows.end(), before);
+      std::sort(rows.begin(), end, before);
+    }
+    Output out(output_);
+    for (std::size_t at = first; at < last; at += kOutputRows) {
+      out.size = std::min(kOutputRows, last - at);
+      for (std::size_t i = 0; i < out.columns.size(); ++i) out.columns[i].append_rows(*views[i], {&rows[at], out.size});
+      out.flush(sink);
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+
+  struct Entry {
+    std::uint32_t older_copy = kNone;
+    bool live = true;
+  };
+
+  void match_retractions(const Slice& slice) {
+    std::array<GroupId, kBlockRows> ids;
+    index_->look_up(blocks_, slice.size, ids.data());
+    grow_to(newest_, index_->ids().end(), kNone);
+    for (std::size_t row = 0; row < slice.size; ++row) {
+      std::uint32_t& newest = newest_[ids[row]];
+      if (!retracts(slice.input.batch.kind(slice.first + row))) {
+        entries_.push_back({std::exchange(newest, static_cast<std::uint32_t>(entries_.size()))});
+        continue;
+      }
+      entries_.push_back({kNone, false});
+      ++gone_;
+      if (newest == kNone) continue;
+      entries_[newest].live = false;
+      newest = entries_[newest].older_copy;
+      ++gone_;
+    }
+    for (const GroupId id : std::span(ids).first(slice.size)) {
+      if (newest_[id] == kNone && index_->ids().is_used(id)) index_->erase(id);
+    }
+  }
+
+  std::vector<std::uint32_t> live_rows() const {
+    std::vector<std::uint32_t> rows;
+    for (std::uint32_t row = 0; row < entries_.size(); ++row) {
+      if (entries_[row].live) rows.push_back(row);
+    }
+    return rows;
+  }
+
+  /// Drops the retracted rows, so that memory follows the table and not its history.
+  void sweep() {
+    const std::vector<std::uint32_t> kept = live_rows();
+    const auto renumbered = [&](std::uint32_t row) { return row == kNone ? kNone : static_cast<std::uint32_t>(std::ranges::lower_bound(kept, row) - kept.begin()); };
+    for (std::size_t i = 0; i < kept.size(); ++i) entries_[i] = {renumbered(entries_[kept[i]].older_copy)};
+    entries_.resize(kept.size());
+    for (std::uint32_t& row : newest_) row = renumbered(row);
+    for (ColumnBuilder& column : store_) column.keep_rows(kept);
+    gone_ = 0;
+  }
+
+  Sort query_;
+  NodeList keys_;
+  std::vector<BlockReader> readers_;
+  std::vector<Block> blocks_;
+  std::vector<ColumnBuilder> store_;  ///< The input's columns, then the keys.
+  std::vector<Entry> entries_;
+  std::size_t gone_ = 0;
+  std::unique_ptr<KeyIndex> index_;   ///< Of whole rows, if they can be retracted.
+  PageVector<std::uint32_t> newest_;  ///< The last live copy of each distinct row.
+  MemoryGuard guard_;
+};
+
+}  // namespace
+
+StagePointer make_stage(Binder& binder, const Sort& query) { return std::make_unique<SortStage>(binder, query); }
+
+}  // namespace lanefold

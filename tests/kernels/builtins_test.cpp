@@ -1,0 +1,129 @@
+#include "support/support.hpp"
+
+namespace lanefold::test {
+namespace {
+
+TEST_CASE("each mode runs the backend and the ISA that it names") {
+  for_each_mode([](Job& job) {
+    const std::string ran = " on " + std::string(to_string(job.backend)) + ", " + std::string(to_string(job.isa)) + "\n";
+    const Operator op(catalog(), job, schema_of("v DOUBLE"), {Aggregate{{}, {"sum(v + v)"}}});
+    CHECK(op.explain() == Mentions{"plus(DOUBLE, DOUBLE) -> DOUBLE" + ran});
+    CHECK(op.explain() == Mentions{"sum(DOUBLE) -> DOUBLE" + ran});
+  });
+}
+
+TEST_CASE("an ISA that is unknown, or that the CPU lacks, is refused") {
+  CHECK(error_of([] { parse_isa("mmx"); }) == Mentions{"there is no ISA 'mmx'. Choose from: portable"});
+  Job job{.isa = supported_isas().back() == Isa::Neon ? Isa::Avx2 : Isa::Neon};
+  CHECK(error_of([&] { run(job, values("INT", {1}), {Select{{"v + v"}}}); }) == Mentions{"this CPU lacks the ISA"});
+}
+
+TEST_CASE("a static initializer in a function's header has run by the time its ISA is used") {
+  CHECK(evaluate(values("INT", {0, 2}), "from_table(v)") == "1.5, 3.5");
+}
+
+template <class T>
+void check_arithmetic(const std::string& type) {
+  Random random(11);
+  for (const char sign : {'+', '-', '*'}) {
+    std::vector<Value::List> fitting;
+    std::string expected;
+    int overflows = 0;
+    while (fitting.size() < 150) {
+      const auto a = sample_value(parse_type(type), static_cast<Variety>(below(random, 4)), random).get<std::int64_t>();
+      const auto b = sample_value(parse_type(type), static_cast<Variety>(below(random, 4)), random).get<std::int64_t>();
+      const Int128 truth = sign == '+' ? Int128{a} + b : sign == '-' ? Int128{a} - b : Int128{a} * b;
+      if (truth == static_cast<T>(truth)) {
+        expected += (fitting.empty() ? "" : ", ") + std::to_string(static_cast<std::int64_t>(truth));
+        fitting.push_back({a, b});
+      } else if (++overflows < 8) {
+        std::vector<Value::List> rows(100, {1, 1});
+        rows[40] = {a, b};
+        CHECK(evaluate(table("a " + type + ", b " + type, rows), std::string("a ") + sign + " b") == Mentions{"failed at row 41: overflow"});
+      }
+    }
+    CHECK(evaluate(table("a " + type + ", b " + type, fitting), std::string("a ") + sign + " b") == expected);
+  }
+}
+
+TEST_CASE("integer arithmetic is exact, or an error that names the function and the row") {
+  check_arithmetic<std::int8_t>("TINYINT");
+  check_arithmetic<std::int16_t>("SMALLINT");
+  check_arithmetic<std::int32_t>("INT");
+  check_arithmetic<std::int64_t>("BIGINT");
+  const Table lowest = values("BIGINT", {1, kMinLong});
+  CHECK(evaluate(lowest, "abs(v)") == "error: abs failed at row 2: overflow: the result does not fit its type");
+  CHECK(evaluate(lowest, "-v") == Mentions{"negate failed at row 2: overflow"});
+  CHECK(evaluate(lowest, "v / -1") == Mentions{"divide failed at row 2: overflow"});
+  CHECK(evaluate(lowest, "v % -1") == "0, 0");
+  CHECK(evaluate(lowest, "v / 0") == "error: divide failed at row 1: division by zero");
+  CHECK(evaluate(lowest, "v % 0") == "error: mod failed at row 1: division by zero");
+}
+
+TEST_CASE("a discount applies from its threshold up") {
+  CHECK(evaluate(values("DOUBLE", {99.0, 100.0, kNull, kNaN}), "bulk_discount(v, 100, 0.25)") == "99.0, 75.0, NULL, NaN");
+  CHECK(evaluate("add(1, 2)") == "3");
+}
+
+TEST_CASE("rounding keeps signs, passes NaN on, and goes by the shortest decimal form") {
+  const Table numbers = values("DOUBLE", {-0.5, 2.5, 1e300, kNaN, -0.0});
+  CHECK(evaluate(numbers, "floor(v)") == "-1.0, 2.0, 1e+300, NaN, -0.0");
+  CHECK(evaluate(numbers, "ceil(v)") == "-0.0, 3.0, 1e+300, NaN, -0.0");
+  CHECK(evaluate(numbers, "round(v)") == "-1.0, 3.0, 1e+300, NaN, 0.0");
+  CHECK(evaluate(values("DOUBLE", {1.15e-20, 123456789012345.67, 0.049999999999999996}), "round(v, 21)") == "1.2e-20, 123456789012345.67, 0.049999999999999996");
+  CHECK(evaluate(values("DOUBLE", {123456789012345.65, 0.049999999999999996}), "round(v, 1)") == "123456789012345.7, 0.0");
+  CHECK(evaluate(values("FLOAT", {2.675}), "round(v, 2)") == "2.68");
+  CHECK(evaluate(values("INT", {1250, -1250, 49}), "round(v, -2)") == "1300, -1300, 0");
+  CHECK(evaluate(values("INT", {2147483647}), "round(v, -1)") == Mentions{"overflow"});
+  CHECK(evaluate(values("BIGINT", {kMaxLong}), "round(v, -2147483648)") == "0");
+}
+
+TEST_CASE("decimal arithmetic has Flink's result types, and rounds once") {
+  CHECK(evaluate("show(1.25 + 10.5)") == "DECIMAL(5,2) 11.75");
+  CHECK(evaluate("show(1.25 * -10.5)") == "DECIMAL(7,3) -13.125");
+  CHECK(evaluate("show(2.0 / 3.0)") == "DECIMAL(8,6) 0.666667");
+  CHECK(evaluate("show(-7.5 % 2)") == "DECIMAL(2,1) -1.5");
+  CHECK(evaluate("show(round(9.995, 2))") == "DECIMAL(4,2) 10.00");
+  CHECK(evaluate("show(floor(-9.5))") == "DECIMAL(2,0) -10");
+  CHECK(evaluate("12345678901234567890.123456789012345678 * 10000000000.000000000000000001") == "123456789012345678901234567902.469136");
+  CHECK(evaluate("99999999999999999999999999999999999999 + 1") == Mentions{"plus failed at row 1: overflow"});
+  CHECK(evaluate("99999999999999999999999999999999999999 > 0.00000000000000000001") == "TRUE");
+  CHECK(evaluate("1.0 / 0.0") == Mentions{"division by zero"});
+}
+
+TEST_CASE("comparisons order NaN above all, and strings by their bytes") {
+  const Table pairs = table("a DOUBLE, b DOUBLE", {{kNaN, kNaN}, {kInf, kNaN}, {kNaN, 1.0}, {-0.0, 0.0}, {1.0, kNull}});
+  CHECK(evaluate(pairs, "a = b") == "TRUE, FALSE, FALSE, TRUE, NULL");
+  CHECK(evaluate(pairs, "a < b") == "FALSE, TRUE, FALSE, FALSE, NULL");
+  CHECK(evaluate(pairs, "a >= b") == "TRUE, FALSE, TRUE, TRUE, NULL");
+  CHECK(evaluate(pairs, "a > b") == "FALSE, FALSE, TRUE, FALSE, NULL");
+  CHECK(evaluate("'z' < 'é' AND DATE '2020-01-02' > TIMESTAMP '2020-01-01 23:59:59.5' AND 1 <> 1.5") == "TRUE");
+}
+
+TEST_CASE("casts convert exactly or name the value that does not fit") {
+  CHECK(evaluate("CAST(' -12 ' AS INT) + CAST(2.9e0 AS INT) + CAST(TRUE AS INT)") == "-9");
+  CHECK(evaluate("CAST('1.005e2' AS DECIMAL(4,0))") == "101");
+  CHECK(evaluate("CAST(0.1e0 AS DECIMAL(30,25))") == "0.1000000000000000000000000");
+  CHECK(evaluate("CAST(TIMESTAMP '1969-12-31 23:59:59.999999' AS TIMESTAMP(3))") == "1969-12-31 23:59:59.999");
+  CHECK(evaluate("CAST(CAST(TIMESTAMP '1969-12-31 01:00:00' AS DATE) AS STRING)") == "1969-12-31");
+  CHECK(evaluate("CAST(300 AS TINYINT)") == Mentions{"cast failed at row 1: overflow"});
+  CHECK(evaluate("CAST(1e19 AS BIGINT)") == Mentions{"overflow"});
+  CHECK(evaluate("CAST('1,5' AS DOUBLE)") == Mentions{"'1,5' is not a DOUBLE"});
+  CHECK(evaluate("CAST('2021-02-30' AS DATE)") == Mentions{"'2021-02-30' is not a DATE"});
+  CHECK(evaluate("CAST(1 AS DATE)") == "error: cannot cast INT to DATE");
+}
+
+TEST_CASE("string functions agree between their ASCII and Unicode paths, and survive bad UTF-8") {
+  const Table ascii = values("STRING", {"Hello, World", "", kNull, "@[`{"});
+  CHECK(evaluate(ascii, "upper(v) || lower(v)") == "HELLO, WORLDhello, world, , NULL, @[`{@[`{");
+  CHECK(evaluate(ascii, "substring(v, -5)") == "World, , NULL, ");
+  CHECK(evaluate(ascii, "substring(v, -2147483648, 2147483647)") == ", , NULL, ");
+  CHECK(evaluate("lower('ΟΔΟΣ')") == "οδος");
+  CHECK(evaluate("concat('a')") == "a");
+  CHECK(evaluate(values("STRING", {"a\xF0\x9F"}), "char_length(substring(upper(v), 1, 9)) + hash_code(v) * 0") == "2");
+  Job job{.parameters = {{"hashcode_factor", "many"}}};
+  CHECK(error_of([&] { run(job, ascii, {Select{{"hash_code(v)"}}}); }) == "hash_code failed to open: the job parameter hashcode_factor must be an INT, but is 'many'");
+}
+
+}  // namespace
+}  // namespace lanefold::test

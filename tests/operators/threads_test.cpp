@@ -1,0 +1,68 @@
+#include <filesystem>
+
+#include "support/model.hpp"
+
+namespace lanefold::test {
+namespace {
+
+auto running_threads() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
+void check_same_as_one_thread(const Table& input, const std::vector<Query>& queries) {
+  Job alone;
+  const Table expected = run(alone, input, queries);
+  for (const std::size_t threads : {2U, 3U}) {
+    Job job{.threads = threads};
+    CHECK(Operator(catalog(), job, input.schema, queries).explain() == Mentions{"threads"});
+    CHECK(first_difference(expected, run(job, input, queries), agreement_for(catalog(), queries.back()), "one thread", "several").value_or("") == "");
+    CHECK(job.counters["dropped_retractions"] == alone.counters["dropped_retractions"]);
+    CHECK(job.counters["watched.calls"] == alone.counters["watched.calls"]);
+  }
+}
+
+TEST_SUITE_BEGIN("threads");
+
+TEST_CASE("several threads give the rows that one gives, in the same order") {
+  Random random(1);
+  const Table input = in_batches(changelog(kModelFields, random_changelog(random, 30000, 500, 30)), 13000);
+  check_same_as_one_thread(input, {Select{{"watched(v) + w", "upper(name)", "k"}, "x > 0"}});
+  check_same_as_one_thread(input, {Lateral{"split(s)", true}});
+  check_same_as_one_thread(input, {Aggregate{{"name"}, {"sum(x)", "max(v)", "count(DISTINCT s)", "last_value(t)"}}});
+  for (const Emission emission : {Emission::PerRow, Emission::PerBatch}) {
+    check_same_as_one_thread(input, {Aggregate{{"k", "w % 2"}, {"sum(x)", "first_value(s)"}, emission}});
+    check_same_as_one_thread(input, {Aggregate{{"k"}, {"top2_incremental(v)"}, emission}});
+  }
+}
+
+TEST_CASE("exact sums are the same whether threads split rows, split keys, or switch from one to the other") {
+  const Table input = sample_table(schema_of("x DOUBLE, a BIGINT, b BIGINT"), 200000, 1);
+  for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"a"}, {"a * 1000 + b"}}) {
+    check_same_as_one_thread(input, {Aggregate{keys, {"sum(x)", "weighted_avg(x, b)", "count(*)"}}});
+  }
+}
+
+TEST_CASE("a failure on any thread, or in the sink, stops them all") {
+  std::vector<Value::List> rows(40000, {50});
+  rows[39000] = {-1};
+  Job job{.threads = 2};
+  CHECK(error_of([&] { run(job, table("v INT", rows), {Lateral{"series(v)"}}); }) == "series failed at row 39001: negative count");
+  rows[39000] = {13};
+  CHECK(error_of([&] { run(job, table("v INT", rows), {Aggregate{{"v"}, {"bug_opaque(v)"}}}); }) == "bug_opaque failed at row 39001, key (13): unlucky");
+  Operator op(catalog(), job, schema_of("v INT"), {Lateral{"series(v)"}});
+  CHECK(error_of([&] { op.push(table("v INT", rows).batches[0], [](const Batch&) { throw Error("full"); }); }) == "full");
+}
+
+TEST_CASE("one thread starts no other") {
+  const Table input = sample_table(schema_of("a BIGINT"), 50000, 1);
+  for (const std::size_t threads : {2U, 1U}) {
+    Job job{.threads = threads};
+    Operator op(catalog(), job, input.schema, {Select{{"a + 1 AS b"}}, Aggregate{{"b"}, {"count(*)"}}});
+    const auto before = running_threads();
+    run(op, input.batches);
+    CHECK((running_threads() > before) == (threads > 1));
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace lanefold::test
