@@ -32,3 +32,15 @@ unit_tests = executable(
 foreach suite, sources : suites
   test(suite, unit_tests, args: '--source-file=*tests/@0@/*'.format(suite), suite: 'cpp', timeout: 1200)
 endforeach
+
+if with_python
+  test(
+    'python',
+    find_program('python/run'),
+    args: [python.full_path(), meson.project_build_root(), find_program('meson').full_path()],
+    depends: [native_module, packaged_tools, lanefold_shared, lanefold_static],
+    suite: 'python',
+    timeout: 1800,
+    priority: 1,
+  )
+endif

@@ -48,7 +48,7 @@ py::object to_nested(const Cell& cell) {
   py::list items;
   if (column.type.id == TypeId::Array) {
     for (std::size_t i = column.start_of(cell.row); i < column.start_of(cell.row + 1); ++i) items.append(to_python(column.children[0].at(i)));
-    return std::move(items);
+    return py::object(std::move(items));
   }
   py::list names;
   for (std::size_t i = 0; i < column.children.size(); ++i) {

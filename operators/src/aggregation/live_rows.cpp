@@ -13,7 +13,7 @@ constexpr std::array<GroupId, kBlockRows> kGroupZero{};
 void Admission::begin(const Batch& batch, std::size_t first, std::size_t rows) {
   if (const RowKind* __restrict kinds = batch.kind_codes()) {
     std::int8_t* __restrict out = signs.data();
-    for (std::size_t row = 0; row < rows; ++row) out[row] = retracts(kinds[first + row]) ? -1 : 1;
+    for (std::size_t row = 0; row < rows; ++row) out[row] = static_cast<std::int8_t>(1 - 2 * (static_cast<int>(kinds[first + row]) & 1));
   } else {
     std::fill_n(signs.begin(), rows, 1);
   }
