@@ -46,7 +46,9 @@ struct PlainSum {
   };
 
   static void accumulate(State& sum, double value) { sum = {sum.total + value, sum.count + 1}; }
-  static std::optional<double> get_value(const State& sum) { return sum.count == 0 ? std::nullopt : std::optional(sum.total); }
+  static std::optional<double> get_value(const State& sum) {
+    return sum.count == 0 ? std::nullopt : std::optional(sum.total);
+  }
 };
 
 }  // namespace baselines

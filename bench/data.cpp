@@ -20,9 +20,12 @@ double unit_interval(std::uint64_t bits) { return (static_cast<double>(bits >> 1
 
 void append_key(ColumnBuilder& column, const Shape& shape, std::uint64_t bits) {
   // The inverse of the continuous distribution with a density of 1 / x.
-  const auto zipf = [&] { return static_cast<std::uint64_t>(std::pow(static_cast<double>(shape.keys + 1), unit_interval(bits))) - 1; };
+  const auto zipf = [&] {
+    return static_cast<std::uint64_t>(std::pow(static_cast<double>(shape.keys + 1), unit_interval(bits))) - 1;
+  };
   const std::uint64_t index = shape.spread == Keys::Zipf ? zipf() : bits % shape.keys;
-  if (shape.spread != Keys::Text) return column.append(static_cast<std::int64_t>(shape.spread == Keys::Dense ? index : scramble(index, 9)));
+  if (shape.spread != Keys::Text)
+    return column.append(static_cast<std::int64_t>(shape.spread == Keys::Dense ? index : scramble(index, 9)));
   column.append(std::string_view(std::string("customer-").substr(0, 1 + index % 9) + std::to_string(10000 + index)));
 }
 
@@ -42,7 +45,12 @@ std::string Shape::describe() const {
 
 Table keyed_rows(const Shape& shape) {
   using enum TypeId;
-  const Schema schema{{{"k", shape.spread == Keys::Text ? String : BigInt}, {"v", BigInt}, {"w", Int}, {"i", Int}, {"x", Double}, {"t", BigInt}},
+  const Schema schema{{{"k", shape.spread == Keys::Text ? String : BigInt},
+                       {"v", BigInt},
+                       {"w", Int},
+                       {"i", Int},
+                       {"x", Double},
+                       {"t", BigInt}},
                       shape.retract_percent > 0};
   std::vector<ColumnBuilder> columns;
   for (const Field& field : schema.fields) columns.emplace_back(field.type).reserve(shape.rows);
@@ -78,7 +86,8 @@ Table point_pairs(std::size_t rows) {
   Table table{{}, {Batch{rows}}};
   for (std::uint64_t i = 0; i < 4; ++i) {
     ColumnBuilder column(TypeId::Double);
-    for (std::size_t row = 0; row < rows; ++row) column.append((unit_interval(scramble(row, i)) - 0.5) * (i % 2 == 0 ? 180 : 360));
+    for (std::size_t row = 0; row < rows; ++row)
+      column.append((unit_interval(scramble(row, i)) - 0.5) * (i % 2 == 0 ? 180 : 360));
     table.schema.fields.push_back({std::string(1, static_cast<char>('a' + i)), TypeId::Double});
     table.batches[0].columns.push_back(column.finish());
   }

@@ -19,7 +19,9 @@ struct Options {
 };
 
 Options parse_options(int argc, char** argv) {
-  const std::array<option, 4> known{{{"full", no_argument, nullptr, 'f'}, {"only", required_argument, nullptr, 'o'}, {"json", required_argument, nullptr, 'j'}}};
+  const std::array<option, 4> known{{{"full", no_argument, nullptr, 'f'},
+                                     {"only", required_argument, nullptr, 'o'},
+                                     {"json", required_argument, nullptr, 'j'}}};
   Options options;
   opterr = 0;
   for (int code = 0; (code = getopt_long(argc, argv, "", known.data(), nullptr)) != -1 || optind < argc;) {
@@ -42,17 +44,21 @@ int main(int argc, char** argv) try {
   Catalog catalog;
   catalog.add(baselines_module());
   std::vector<bench::Workload> chosen = bench::workloads(catalog, options.full);
-  std::erase_if(chosen, [&](const bench::Workload& w) { return (w.group + ": " + w.name).find(options.only) == std::string::npos; });
+  std::erase_if(chosen, [&](const bench::Workload& w) {
+    return (w.group + ": " + w.name).find(options.only) == std::string::npos;
+  });
   if (chosen.empty()) throw Error("no workload's name contains '" + options.only + "'");
 
   std::vector<bench::Outcome> outcomes;
   for (const bench::Workload& workload : chosen) {
-    std::printf("[%zu/%zu] %s: %s\n", outcomes.size() + 1, chosen.size(), workload.group.c_str(), workload.name.c_str());
+    std::printf("[%zu/%zu] %s: %s\n", outcomes.size() + 1, chosen.size(), workload.group.c_str(),
+                workload.name.c_str());
     std::fflush(stdout);
     outcomes.push_back(bench::measure(catalog, workload, options.full ? 5 : 3));
   }
   bench::print_table(outcomes);
-  if (std::ranges::any_of(outcomes, [](const bench::Outcome& outcome) { return outcome.mismatch.has_value(); })) throw Error("some results do not agree");
+  if (std::ranges::any_of(outcomes, [](const bench::Outcome& outcome) { return outcome.mismatch.has_value(); }))
+    throw Error("some results do not agree");
   if (!options.json.empty()) bench::write_json(options.json, outcomes, options.full);
   return 0;
 } catch (const std::exception& error) {

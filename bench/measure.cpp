@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "through_c.hpp"
+
 namespace lanefold::bench {
 namespace {
 
@@ -19,6 +21,10 @@ double seconds_of(Action action) {
 
 /// Binding and freeing are left out. Allocating state and output is not.
 double time_task(const Catalog& catalog, const Table& input, Rival& way) {
+  if (way.task == Task::RunThroughC) {
+    ThroughC prepared(input, *way.query);
+    return seconds_of([&] { prepared.run(nullptr); });
+  }
   const Sink drop = [](Batch batch) { benchmark::DoNotOptimize(batch); };
   Operator op(catalog, way.job, input.schema, {*way.query});
   const double pushing = seconds_of([&] {
@@ -63,7 +69,9 @@ std::vector<Rival> ways_of(const Catalog& catalog, const Workload& workload, con
     for (const Backend backend : {Backend::Loop, Backend::Xsimd, Backend::Highway}) {
       Rival way{std::string(to_string(backend)), {backend, isa}};
       // A body with no lanes runs the same loop on every backend.
-      if (backend == Backend::Loop || Operator(catalog, way.job, schema, {workload.query}).explain().find(" on " + way.name) != std::string::npos) ways.push_back(way);
+      if (backend == Backend::Loop ||
+          Operator(catalog, way.job, schema, {workload.query}).explain().find(" on " + way.name) != std::string::npos)
+        ways.push_back(way);
     }
   }
   ways.insert(ways.end(), workload.rivals.begin(), workload.rivals.end());
@@ -78,16 +86,23 @@ void verify(const Catalog& catalog, const Table& input, std::vector<Rival>& ways
     Table found{op.output_schema(), {}};
     const Sink keep = [&](Batch batch) { found.batches.push_back(std::move(batch)); };
     for (const Batch& batch : input.batches) op.push(batch, keep);
-    if (way.task != Task::Run) op.restore(op.save());
+    if (way.task >= Task::Save) op.restore(op.save());
     const std::size_t bytes = op.bytes();
     op.finish(keep);
+    if (way.task == Task::RunThroughC) {
+      found.batches.clear();
+      ThroughC(input, *way.query).run(&found);
+    }
     Agreement agreement = agreement_for(catalog, *way.query);
     agreement.tolerance = std::max(agreement.tolerance, way.tolerance);
-    outcome.mismatch = first_difference(expected, found, agreement, "row", way.name + " on " + std::string(to_string(way.job.isa)));
+    outcome.mismatch =
+        first_difference(expected, found, agreement, "row", way.name + " on " + std::string(to_string(way.job.isa)));
     if (outcome.mismatch) return;
     const auto* aggregate = std::get_if<Aggregate>(&*way.query);
     if (&way == &ways[1] && aggregate != nullptr && !aggregate->keys.empty() && outcome.group != "built-ins") {
-      outcome.bytes_per_group = static_cast<double>(bytes) / static_cast<double>(run_query(catalog, way.job, input, {Aggregate{aggregate->keys, {}}}).rows());
+      outcome.bytes_per_group =
+          static_cast<double>(bytes) /
+          static_cast<double>(run_query(catalog, way.job, input, {Aggregate{aggregate->keys, {}}}).rows());
     }
   }
 }
@@ -107,7 +122,9 @@ void add_benchmark(const std::string& name, const std::function<double()>& timed
   const auto body = [timed](benchmark::State& state) {
     for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(timed());
   };
-  benchmark::RegisterBenchmark(name.c_str(), body)->UseManualTime()->MinTime(kLeastSeconds);  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+  benchmark::RegisterBenchmark(name.c_str(), body)
+      ->UseManualTime()
+      ->MinTime(kLeastSeconds);  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 }  // namespace

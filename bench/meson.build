@@ -19,6 +19,7 @@ harness = static_library(
   'bench_harness',
   'json.cpp',
   'table.cpp',
+  'through_c.cpp',
   'workloads.cpp',
   versions,
   dependencies: [lanefold_dep, benchmark_dep, dependency('nlohmann_json')],

@@ -17,25 +17,29 @@ std::string figure(double value, const char* unit = "") {
 
 /// 0 if it was not measured.
 double speed(const Outcome& outcome, std::string_view way, const std::string& isa = {}) {
-  const auto found = std::ranges::find_if(outcome.measurements, [&](const Measurement& m) { return m.way == way && (isa.empty() || m.isa == isa); });
+  const auto found = std::ranges::find_if(
+      outcome.measurements, [&](const Measurement& m) { return m.way == way && (isa.empty() || m.isa == isa); });
   return found == outcome.measurements.end() ? 0 : 1000 / found->median();
 }
 
 std::string notes_on(const Outcome& outcome) {
   std::string notes = outcome.bytes_per_group ? "  " + figure(*outcome.bytes_per_group) + " B/group" : "";
   for (const Measurement& m : outcome.measurements) {
-    if (m.way != "row" && m.way != "bandwidth" && std::ranges::count(kBackends, m.way) == 0) notes += "  " + m.way + " " + figure(1000 / m.median());
+    if (m.way != "row" && m.way != "bandwidth" && std::ranges::count(kBackends, m.way) == 0)
+      notes += "  " + m.way + " " + figure(1000 / m.median());
   }
   return notes;
 }
 
 void print_line(int width, const std::array<std::string, 10>& cells) {
-  std::printf("%-*s %-8s %7s %7s %7s %7s %7s %8s %-5s%s\n", width, cells[0].c_str(), cells[1].c_str(), cells[2].c_str(), cells[3].c_str(),
-              cells[4].c_str(), cells[5].c_str(), cells[6].c_str(), cells[7].c_str(), cells[8].c_str(), cells[9].c_str());
+  std::printf("%-*s %-8s %7s %7s %7s %7s %7s %8s %-5s%s\n", width, cells[0].c_str(), cells[1].c_str(), cells[2].c_str(),
+              cells[3].c_str(), cells[4].c_str(), cells[5].c_str(), cells[6].c_str(), cells[7].c_str(),
+              cells[8].c_str(), cells[9].c_str());
 }
 
 void print_outcome(int width, const Outcome& outcome) {
-  if (outcome.mismatch) return print_line(width, {"  " + outcome.name, "", "", "", "", "", "", "", "NO", "  " + *outcome.mismatch});
+  if (outcome.mismatch)
+    return print_line(width, {"  " + outcome.name, "", "", "", "", "", "", "", "NO", "  " + *outcome.mismatch});
   const double row = speed(outcome, "row");
   const double limit = speed(outcome, "bandwidth");
   for (const Measurement& loop : outcome.measurements) {
@@ -68,7 +72,9 @@ void print_table(std::span<const Outcome> outcomes) {
     if (std::exchange(group, outcome.group) != outcome.group) std::printf("%s\n", group.c_str());
     print_outcome(width, outcome);
   }
-  std::printf("\n'vs row' and 'of limit' (the speed of just reading the input) are for the fastest of loop, xsimd and highway.\n");
+  std::printf(
+      "\n'vs row' and 'of limit' (the speed of just reading the input) are for the fastest of loop, xsimd and "
+      "highway.\n");
 }
 
 }  // namespace lanefold::bench

@@ -23,7 +23,7 @@ class Plan {
     add_grouped();
     add_retractable();
     add_windows();
-    add_threads_and_state();
+    add_other_ways();
     add_builtins();
     return std::move(all_);
   }
@@ -40,7 +40,8 @@ class Plan {
   Workload& add(const char* group, const Shape& shape, const std::string& call) {
     Aggregate query{{}, {call}};
     if (shape.keys > 1) query.keys.emplace_back("k");
-    return all_.emplace_back(Workload{group, call + ", " + shape.describe(), rows_of(shape), query, full_ && shape == Shape{.keys = 10'000}});
+    return all_.emplace_back(Workload{group, call + ", " + shape.describe(), rows_of(shape), query,
+                                      full_ && shape == Shape{.keys = 10'000}});
   }
 
   void add_scalars() {
@@ -50,11 +51,14 @@ class Plan {
     all_.push_back({"scalar", "add, BIGINT", numbers(TypeId::BigInt), Select{{"add(a, b)"}}, true});
     all_.push_back({"scalar", "add, DOUBLE", numbers(TypeId::Double), Select{{"add(a, b)"}}, true});
     all_.push_back({"scalar", "bulk_discount", numbers(TypeId::Double), Select{{"bulk_discount(a, 0.5, b)"}}, true});
-    all_.push_back({"scalar", "haversine", [] { return repeated(point_pairs(kCachedRows), 16); }, Select{{"haversine(a, b, c, d)"}}, true});
+    all_.push_back({"scalar", "haversine", [] { return repeated(point_pairs(kCachedRows), 16); },
+                    Select{{"haversine(a, b, c, d)"}}, true});
   }
 
   void add_unkeyed() {
-    for (const auto& [call, columns] : {std::pair("weighted_avg(v, w)", std::vector<std::string>{"v", "w"}), {"sum(x)", {"x"}}, {"weighted_avg(x, x)", {"x"}}}) {
+    for (const auto& [call, columns] : {std::pair("weighted_avg(v, w)", std::vector<std::string>{"v", "w"}),
+                                        {"sum(x)", {"x"}},
+                                        {"weighted_avg(x, x)", {"x"}}}) {
       Workload& workload = add("no keys", {}, call);
       workload.on_each_isa = true;
       workload.streamed = columns;
@@ -65,7 +69,8 @@ class Plan {
     std::vector<Shape> shapes;
     for (const std::size_t keys : {100U, 10'000U, 1'000'000U}) {
       for (const Keys spread : {Keys::Sparse, Keys::Zipf}) {
-        for (const int percent : retractions) shapes.push_back({.keys = keys, .spread = spread, .retract_percent = percent});
+        for (const int percent : retractions)
+          shapes.push_back({.keys = keys, .spread = spread, .retract_percent = percent});
       }
     }
     return shapes;
@@ -80,7 +85,8 @@ class Plan {
       if (full_) add("grouped", shape, "avg(v)");
       if (!full_ && shape != Shape{.keys = 10'000}) continue;
       Workload& exact = add("grouped", shape, "sum(x)");
-      if (shape.retract_percent == 0) exact.rivals.push_back({"plain sum", {}, Aggregate{{"k"}, {"plain_sum(x)"}}, 1e-9});
+      if (shape.retract_percent == 0)
+        exact.rivals.push_back({"plain sum", {}, Aggregate{{"k"}, {"plain_sum(x)"}}, 1e-9});
     }
   }
 
@@ -91,11 +97,13 @@ class Plan {
       if (full_) shape.rows = 4'000'000;
       for (const std::string function : {"top2", "max", "min"}) {
         if (function != "top2" && (!full_ || (function == "min" && shape.spread == Keys::Zipf))) continue;
-        add("retractable", shape, function + "(i)").rivals.push_back({"ordered map", {Backend::Row}, Aggregate{{"k"}, {"map_" + function + "(i)"}}});
+        add("retractable", shape, function + "(i)")
+            .rivals.push_back({"ordered map", {Backend::Row}, Aggregate{{"k"}, {"map_" + function + "(i)"}}});
       }
     }
-    add("retractable", quick[0], "top2_incremental(i)").query = Aggregate{{"k"}, {"top2_incremental(i)"}, Emission::PerRow};
-    all_.back().name += ", emitting per row";
+    Workload& incremental = add("retractable", quick[0], "top2_incremental(i)");
+    incremental.query = Aggregate{{"k"}, {"top2_incremental(i)"}, Emission::PerRow};
+    incremental.name = "top2_incremental(i) per row, 10k keys, 2M rows";
   }
 
   void add_windows() {
@@ -109,18 +117,34 @@ class Plan {
     if (full_) add_window("session sum", shape, Window{{"k"}, {"sum(x)"}, time, 0, 0, 5000});
     for (const std::string function : {"max", "sum"}) {
       for (const std::int64_t frame : {10, 100'000}) {
-        add_window("moving " + function + " of " + std::to_string(frame), {.rows = 1'000'000}, Over{{}, {function + "(x)"}, time, FrameUnit::Rows, frame - 1});
+        add_window("moving " + function + " of " + std::to_string(frame), {.rows = 1'000'000},
+                   Over{{}, {function + "(x)"}, time, FrameUnit::Rows, frame - 1});
       }
     }
   }
 
-  void add_threads_and_state() {
+  void add_other_ways() {
     const Rival two{"2 threads", {.threads = 2}};
-    all_.push_back({"threads", "haversine, 2M rows", [] { return point_pairs(2'000'000); }, Select{{"haversine(a, b, c, d)"}}, false, {}, {two}});
+    const Rival c{.name = "through C", .task = Task::RunThroughC};
+    const char* group = "threads and C";
+    const auto small_batches = [] {
+      return repeated(sample_table({{{"a", TypeId::BigInt}, {"b", TypeId::BigInt}}}, 1000, 1), 1000);
+    };
+    all_.push_back({group,
+                    "haversine, 2M rows",
+                    [] { return point_pairs(2'000'000); },
+                    Select{{"haversine(a, b, c, d)"}},
+                    false,
+                    {},
+                    {two, c}});
+    all_.push_back({group, "add, batches of 1,000 rows", small_batches, Select{{"add(a, b)"}}, false, {}, {c}});
     for (Workload& workload : all_) {
       const bool large = workload.name == "weighted_avg(v, w), 1M keys";
-      if (large || workload.name == "weighted_avg(v, w), 10k keys") workload.rivals.push_back(two);
-      if (large) workload.rivals.insert(workload.rivals.end(), {{.name = "save", .task = Task::Save}, {.name = "restore", .task = Task::Restore}});
+      if (large || workload.name == "weighted_avg(v, w), 10k keys")
+        workload.rivals.insert(workload.rivals.end(), {two, c});
+      if (large)
+        workload.rivals.insert(workload.rivals.end(),
+                               {{.name = "save", .task = Task::Save}, {.name = "restore", .task = Task::Restore}});
     }
   }
 
@@ -136,19 +160,25 @@ class Plan {
         if (last != overloads.rend() && (full_ || chosen.empty())) chosen.push_back(*last);
       }
       if (name == "cast") {
-        all_.push_back({"built-ins", "cast(BIGINT)", [] { return repeated(sample_table({{{"a", TypeId::BigInt}}}, kCachedRows, 1), 16); }, Select{{"CAST(a AS DOUBLE)"}}});
+        all_.push_back({"built-ins", "cast(BIGINT)",
+                        [] {
+                          return repeated(sample_table({{{"a", TypeId::BigInt}}}, kCachedRows, 1), 16);
+                        },
+                        Select{{"CAST(a AS DOUBLE)"}}});
         continue;
       }
       for (const auto& overload : chosen) {
         const SampleWorkload sample = sample_workload(catalog_, *overload);
-        all_.push_back({"built-ins", name + parameter_list(overload->signature), [input = sample.input] { return input; }, sample.query});
+        all_.push_back({"built-ins", name + parameter_list(overload->signature),
+                        [input = sample.input] { return input; }, sample.query});
       }
     }
   }
 
   const Catalog& catalog_;
   bool full_;
-  std::shared_ptr<std::pair<std::optional<Shape>, Table>> last_ = std::make_shared<std::pair<std::optional<Shape>, Table>>();
+  std::shared_ptr<std::pair<std::optional<Shape>, Table>> last_ =
+      std::make_shared<std::pair<std::optional<Shape>, Table>>();
   std::vector<Workload> all_;
 };
 

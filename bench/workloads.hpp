@@ -9,7 +9,7 @@
 namespace lanefold::bench {
 
 /// What is timed.
-enum class Task : std::uint8_t { Run, Save, Restore };
+enum class Task : std::uint8_t { Run, RunThroughC, Save, Restore };
 
 /// A further way of doing a workload, beside row, loop, xsimd and Highway.
 struct Rival {

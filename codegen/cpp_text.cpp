@@ -8,8 +8,9 @@ namespace lanefold::codegen {
 std::string cpp_type(const Type& type) {
   if (type.id == TypeId::Any) return "lanefold::Datum";
   if (type.children.empty()) {
-    constexpr std::array kByStorage{"bool",             "std::int8_t", "std::int16_t", "std::int32_t",    "std::int64_t",
-                                    "lanefold::Int128", "float",       "double",       "std::string_view"};
+    constexpr std::array kByStorage{"bool",         "std::int8_t",  "std::int16_t",
+                                    "std::int32_t", "std::int64_t", "lanefold::Int128",
+                                    "float",        "double",       "std::string_view"};
     return kByStorage.at(static_cast<std::size_t>(type.storage()));
   }
   std::string text;

@@ -24,14 +24,20 @@ struct KindInfo {
 
 const KindInfo& info_of(const FunctionEntry& function) {
   static const std::map<std::string, KindInfo> kinds{
-      {"scalar", {"Scalar", "scalar_kernel", "scalar_lanes", {{"HasEval", "has no eval that takes and gives these types"}}}},
-      {"table", {"Table", "table_kernel", "", {{"HasTableEval", "has no eval(auto& out, ...) that takes these types"}}}},
+      {"scalar",
+       {"Scalar", "scalar_kernel", "scalar_lanes", {{"HasEval", "has no eval that takes and gives these types"}}}},
+      {"table",
+       {"Table", "table_kernel", "", {{"HasTableEval", "has no eval(auto& out, ...) that takes these types"}}}},
       {"aggregate",
-       {"Aggregate", "aggregate_kernel", "term_lanes",
+       {"Aggregate",
+        "aggregate_kernel",
+        "term_lanes",
         {{"HasRowsIn", "has neither terms(...) nor State and accumulate(State&, ...) for these types"},
          {"HasValueOut", "has no get_value that takes its const State, or its sums, and gives this type"}}}},
       {"table_aggregate",
-       {"TableAggregate", "aggregate_kernel", "",
+       {"TableAggregate",
+        "aggregate_kernel",
+        "",
         {{"HasAccumulate", "has no State and accumulate(State&, ...) for these types"},
          {"HasRowsOut", "has neither emit_value(const State&, auto& out) nor emit_update_with_retract"}}}},
   };
@@ -47,19 +53,22 @@ std::string binding_of(const FunctionEntry& function, const OverloadEntry& overl
     if (signature.variadic && &parameter == &signature.parameters.back()) type = "lanefold::Variadic<" + type + ">";
     parameters += (parameters.empty() ? "" : ", ") + type;
   }
-  std::string text = "lanefold::Binding<::" + overload.struct_name + ", " + cpp_type(signature.result) + "(" + parameters + ")";
+  std::string text =
+      "lanefold::Binding<::" + overload.struct_name + ", " + cpp_type(signature.result) + "(" + parameters + ")";
   for (const auto& [name, value] : function.parameters) text += ", " + value.type;
   return text + ">";
 }
 
-void write_checks(std::ostream& out, const Manifest& manifest, const FunctionEntry& function, const OverloadEntry& overload,
-                  const std::string& binding) {
+void write_checks(std::ostream& out, const Manifest& manifest, const FunctionEntry& function,
+                  const OverloadEntry& overload, const std::string& binding) {
   const auto check = [&](const std::string& condition, const std::string& complaint) {
     const std::string message = manifest.path + ":" + std::to_string(function.line) + ": " + function.name +
                                 to_string(overload.signature) + ": " + overload.struct_name + " " + complaint;
     out << "static_assert(" << condition << ",\n              " << cpp_string(message) << ");\n";
   };
-  const auto has = [&](std::string_view concept_name) { return "lanefold::" + std::string(concept_name) + "<" + binding + ">"; };
+  const auto has = [&](std::string_view concept_name) {
+    return "lanefold::" + std::string(concept_name) + "<" + binding + ">";
+  };
   check(binding + "::kConstructible", "cannot be constructed from the manifest's parameters");
   for (const Required& required : info_of(function).required) check(has(required.concept_name), required.complaint);
   // The manifest's list and the struct must agree both ways, so that a misspelt method cannot go unnoticed.
@@ -89,13 +98,16 @@ void write_user_includes(std::ostream& out, const Manifest& manifest) {
 void write_function_info(std::ostream& out, const FunctionEntry& function) {
   const std::string prefer = static_cast<char>(function.prefer[0] - 'a' + 'A') + function.prefer.substr(1);
   out << std::boolalpha << "  module.add_function({.name = " << cpp_string(function.name)
-      << ", .kind = lanefold::FunctionKind::" << info_of(function).enumerator << ",\n      .summary = "
-      << cpp_string(function.summary) << ",\n      .deterministic = " << function.deterministic
-      << ", .over_window_only = " << function.over_window_only << ", .order_dependent = " << function.order_dependent
-      << ",\n      .tolerance = " << function.tolerance << ", .preferred = lanefold::Backend::" << prefer << ", .parameters = {";
-  for (const auto& [name, value] : function.parameters) out << "{" << cpp_string(name) << ", " << value.expression << "}, ";
+      << ", .kind = lanefold::FunctionKind::" << info_of(function).enumerator
+      << ",\n      .summary = " << cpp_string(function.summary)
+      << ",\n      .deterministic = " << function.deterministic << ", .over_window_only = " << function.over_window_only
+      << ", .order_dependent = " << function.order_dependent << ",\n      .tolerance = " << function.tolerance
+      << ", .preferred = lanefold::Backend::" << prefer << ", .parameters = {";
+  for (const auto& [name, value] : function.parameters)
+    out << "{" << cpp_string(name) << ", " << value.expression << "}, ";
   out << "}, .literals = {";
-  for (const auto& literal : function.literals) out << (literal ? "lanefold::Value(" + literal->expression + "), " : "std::nullopt, ");
+  for (const auto& literal : function.literals)
+    out << (literal ? "lanefold::Value(" + literal->expression + "), " : "std::nullopt, ");
   out << "}});\n";
 }
 
@@ -111,11 +123,12 @@ std::string dispatch_source(const Manifest& manifest, bool plugin) {
     listing << "\n[[gnu::cold]] static void add_function" << number << "(lanefold::Module& module) {\n";
     write_function_info(listing, function);
     for (const OverloadEntry& overload : function.overloads) {
-      const std::string binding = "Overload" + std::to_string(number) + "_" + std::to_string(&overload - function.overloads.data());
+      const std::string binding =
+          "Overload" + std::to_string(number) + "_" + std::to_string(&overload - function.overloads.data());
       out << "\nusing " << binding << " = " << binding_of(function, overload) << ";\n";
       write_checks(out, manifest, function, overload, binding);
-      listing << "  module.add_overload(" << cpp_string(to_string(overload.signature)) << ", lanefold::" << function.kind
-              << "_implementation<" << binding << ">());\n";
+      listing << "  module.add_overload(" << cpp_string(to_string(overload.signature))
+              << ", lanefold::" << function.kind << "_implementation<" << binding << ">());\n";
     }
     listing << "}\n";
     ++number;
@@ -136,15 +149,17 @@ std::string lanes_source(const Manifest& manifest) {
     const bool per_isa = !info_of(function).lanes_header.empty();
     has_code = has_code || per_isa;
     for (const OverloadEntry& overload : function.overloads) {
-      codes << "      lanefold::" << (per_isa ? function.kind + "_isa_code<" + binding_of(function, overload) + ">" : "no_isa_code") << "(),\n";
+      codes << "      lanefold::"
+            << (per_isa ? function.kind + "_isa_code<" + binding_of(function, overload) + ">" : "no_isa_code")
+            << "(),\n";
     }
   }
   std::ostringstream out;
   write_includes(out, manifest, &KindInfo::lanes_header, "isa_entry");
   if (has_code) write_user_includes(out, manifest);
   out << "\nextern \"C\" const lanefold::IsaCode* LANEFOLD_ISA_ENTRY(" << manifest.module << ", LANEFOLD_ISA)() {\n"
-      << "  static constexpr lanefold::IsaCode kCodes[] = {\n" << codes.str()
-      << "  };\n  lanefold::run_static_initializers();\n  return kCodes;\n}\n";
+      << "  static constexpr lanefold::IsaCode kCodes[] = {\n"
+      << codes.str() << "  };\n  lanefold::run_static_initializers();\n  return kCodes;\n}\n";
   return out.str();
 }
 

@@ -21,7 +21,8 @@ void write_file(const std::string& path, const std::string& text) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const bool plugin = arguments.size() == 4 && arguments[3] == "--plugin";
-  if (arguments.size() != 3 && !plugin) throw lanefold::Error("usage: lanefold-generate MANIFEST DISPATCH.cpp LANES.cpp [--plugin]");
+  if (arguments.size() != 3 && !plugin)
+    throw lanefold::Error("usage: lanefold-generate MANIFEST DISPATCH.cpp LANES.cpp [--plugin]");
   const std::ifstream file(arguments[0]);
   if (!file) throw lanefold::Error(arguments[0] + ": cannot be read");
   std::ostringstream text;

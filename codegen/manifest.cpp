@@ -25,7 +25,9 @@ struct Fault {
   std::string cause;
 };
 
-[[noreturn]] void refuse(const toml::node& where, std::string cause) { throw Fault{where.source().begin.line, std::move(cause)}; }
+[[noreturn]] void refuse(const toml::node& where, std::string cause) {
+  throw Fault{where.source().begin.line, std::move(cause)};
+}
 
 template <class Names>
 std::string join(const Names& names) {
@@ -36,7 +38,8 @@ std::string join(const Names& names) {
 
 void allow_keys(const toml::table& table, std::initializer_list<std::string_view> allowed) {
   for (const auto& [key, value] : table) {
-    if (std::ranges::count(allowed, key.str()) == 0) refuse(value, "unknown key " + quote(key.str()) + ". Known: " + join(allowed));
+    if (std::ranges::count(allowed, key.str()) == 0)
+      refuse(value, "unknown key " + quote(key.str()) + ". Known: " + join(allowed));
   }
 }
 
@@ -63,7 +66,9 @@ std::vector<const T*> items(const toml::table& table, std::string_view key, cons
 }
 
 using Text = toml::value<std::string>;
-std::vector<const Text*> texts(const toml::table& table, std::string_view key) { return items<Text>(table, key, "a list of strings"); }
+std::vector<const Text*> texts(const toml::table& table, std::string_view key) {
+  return items<Text>(table, key, "a list of strings");
+}
 
 const toml::table& subtable(const toml::table& table, std::string_view key) {
   static const toml::table empty;
@@ -72,7 +77,9 @@ const toml::table& subtable(const toml::table& table, std::string_view key) {
   return node == nullptr ? empty : *node->as_table();
 }
 
-bool is_name(std::string_view text) { return !text.empty() && text[0] > '9' && text.find_first_not_of(kNameCharacters) == std::string_view::npos; }
+bool is_name(std::string_view text) {
+  return !text.empty() && text[0] > '9' && text.find_first_not_of(kNameCharacters) == std::string_view::npos;
+}
 
 std::string get_name(const toml::table& table, std::string_view key) {
   auto name = get<std::string>(table, key, "a string");
@@ -97,16 +104,20 @@ void check_struct_name(const toml::node& where, const std::string& name) {
   std::string shape = replace_words(name, [](const std::string&) { return std::string("N"); });
   for (const std::string_view joined : {"N::N", "N, N", "N,N"}) {
     const std::size_t from = joined[1] == ',' ? shape.find('<') : 0;
-    for (std::size_t at = 0; (at = shape.find(joined, from)) != std::string::npos;) shape.replace(at, joined.size(), "N");
+    for (std::size_t at = 0; (at = shape.find(joined, from)) != std::string::npos;)
+      shape.replace(at, joined.size(), "N");
   }
   if (shape != "N" && shape != "N<N>") refuse(where, quote(name) + " is not the name of a struct");
 }
 
 Literal to_literal(const toml::node& node) {
   if (const auto* flag = node.as_boolean()) return {"bool", **flag ? "true" : "false"};
-  if (const auto* whole = node.as_integer()) return {"std::int64_t", "static_cast<std::int64_t>(" + std::to_string(static_cast<std::uint64_t>(**whole)) + "U)"};
-  if (const auto* text = node.as_string()) return {"std::string", "std::string(" + cpp_string(**text) + ", " + std::to_string((**text).size()) + ")"};
-  if (!node.is_floating_point() || !std::isfinite(**node.as_floating_point())) refuse(node, "expected a finite number, a string or a boolean");
+  if (const auto* whole = node.as_integer())
+    return {"std::int64_t", "static_cast<std::int64_t>(" + std::to_string(static_cast<std::uint64_t>(**whole)) + "U)"};
+  if (const auto* text = node.as_string())
+    return {"std::string", "std::string(" + cpp_string(**text) + ", " + std::to_string((**text).size()) + ")"};
+  if (!node.is_floating_point() || !std::isfinite(**node.as_floating_point()))
+    refuse(node, "expected a finite number, a string or a boolean");
   std::ostringstream exact;
   exact << std::hexfloat << **node.as_floating_point();
   return {"double", exact.str()};
@@ -127,11 +138,14 @@ std::vector<OverloadEntry> expand(const Text& signature, const std::string& stru
       for (const std::string& type : types) choices.emplace_back(choice).emplace(name, type);
     }
   }
-  const std::set<std::string> bare{"BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "DECIMAL", "FLOAT", "DOUBLE", "STRING"};
+  const std::set<std::string> bare{"BOOLEAN", "TINYINT", "SMALLINT", "INT",   "BIGINT",
+                                   "DECIMAL", "FLOAT",   "DOUBLE",   "STRING"};
   std::vector<OverloadEntry> overloads;
   for (const auto& choice : choices) {
     const auto to_sql = [&](const std::string& word) { return choice.contains(word) ? choice.at(word) : word; };
-    const auto to_cpp = [&](const std::string& word) { return choice.contains(word) || bare.contains(word) ? cpp_type(parse_type(to_sql(word))) : word; };
+    const auto to_cpp = [&](const std::string& word) {
+      return choice.contains(word) || bare.contains(word) ? cpp_type(parse_type(to_sql(word))) : word;
+    };
     try {
       overloads.push_back({parse_signature(replace_words(*signature, to_sql)), replace_words(struct_name, to_cpp)});
     } catch (const Error& error) {
@@ -145,7 +159,8 @@ void read_methods(const toml::table& table, FunctionEntry& function) {
   std::vector<std::string_view> known;
   for (const OptionalMethod& method : optional_methods(function.kind)) known.push_back(method.name);
   for (const Text* method : texts(table, "methods")) {
-    if (std::ranges::count(known, **method) == 0) refuse(*method, quote(**method) + " is not an optional method of this kind. Known: " + join(known));
+    if (std::ranges::count(known, **method) == 0)
+      refuse(*method, quote(**method) + " is not an optional method of this kind. Known: " + join(known));
     function.methods.push_back(**method);
   }
 }
@@ -158,16 +173,19 @@ void read_values(const toml::table& table, FunctionEntry& function) {
   }
   for (const auto& [key, value] : subtable(table, "literals")) {
     const std::size_t position = std::strtoul(std::string(key.str()).c_str(), nullptr, 10);
-    if (position < 1 || position > kMaxLiteralPosition) refuse(value, "the keys of 'literals' are argument positions, from 1");
+    if (position < 1 || position > kMaxLiteralPosition)
+      refuse(value, "the keys of 'literals' are argument positions, from 1");
     function.literals.resize(std::max(function.literals.size(), position));
     function.literals[position - 1] = to_literal(value);
   }
 }
 
-FunctionEntry read_function(const toml::table& table, std::string_view kind, const std::string& scope, const TypeSets& sets) {
+FunctionEntry read_function(const toml::table& table, std::string_view kind, const std::string& scope,
+                            const TypeSets& sets) {
   allow_keys(table, {"name", "summary", "struct", "signatures", "methods", "parameters", "literals", "deterministic",
                      "over_window_only", "order_dependent", "tolerance", "prefer"});
-  FunctionEntry function{std::string(kind), ascii_lower(get_name(table, "name")), get<std::string>(table, "summary", "a string", ""), table.source().begin.line};
+  FunctionEntry function{std::string(kind), ascii_lower(get_name(table, "name")),
+                         get<std::string>(table, "summary", "a string", ""), table.source().begin.line};
   const std::string struct_name = scope + get<std::string>(table, "struct", "a string");
   check_struct_name(*table.get("struct"), struct_name);
   for (const Text* signature : texts(table, "signatures")) {
@@ -180,9 +198,11 @@ FunctionEntry read_function(const toml::table& table, std::string_view kind, con
   function.over_window_only = get<bool>(table, "over_window_only", "true or false", false);
   function.order_dependent = get<bool>(table, "order_dependent", "true or false", false);
   function.tolerance = get<double>(table, "tolerance", "a number", 0.0);
-  if (!(function.tolerance >= 0 && function.tolerance < 1)) refuse(*table.get("tolerance"), "'tolerance' must be at least 0 and below 1");
+  if (!(function.tolerance >= 0 && function.tolerance < 1))
+    refuse(*table.get("tolerance"), "'tolerance' must be at least 0 and below 1");
   function.prefer = get<std::string>(table, "prefer", "a string", function.prefer);
-  if (!std::set<std::string>{"loop", "xsimd", "highway"}.contains(function.prefer)) refuse(*table.get("prefer"), "'prefer' must be loop, xsimd or highway");
+  if (!std::set<std::string>{"loop", "xsimd", "highway"}.contains(function.prefer))
+    refuse(*table.get("prefer"), "'prefer' must be loop, xsimd or highway");
   return function;
 }
 
@@ -204,7 +224,8 @@ Manifest read_manifest(const toml::table& root, const std::string& path) {
   allow_keys(root, {"module", "namespace", "include", "types", "scalar", "table", "aggregate", "table_aggregate"});
   Manifest manifest{path, get_name(root, "module")};
   for (const Text* header : texts(root, "include")) {
-    if ((**header).empty() || (**header).find_first_not_of(std::string(kNameCharacters) + "./-+ ") != std::string::npos) {
+    if ((**header).empty() ||
+        (**header).find_first_not_of(std::string(kNameCharacters) + "./-+ ") != std::string::npos) {
       refuse(*header, quote(**header) + " is not a header's path: use letters, digits and _ . / - +");
     }
     manifest.includes.push_back(**header);
@@ -220,7 +241,8 @@ Manifest read_manifest(const toml::table& root, const std::string& path) {
       manifest.functions.push_back(read_function(*table, kind, scope.empty() ? "" : scope + "::", sets));
     }
   }
-  if (manifest.functions.empty()) refuse(root, "there is no [[scalar]], [[table]], [[aggregate]] or [[table_aggregate]]");
+  if (manifest.functions.empty())
+    refuse(root, "there is no [[scalar]], [[table]], [[aggregate]] or [[table_aggregate]]");
   check_distinct(manifest);
   return manifest;
 }
@@ -228,7 +250,9 @@ Manifest read_manifest(const toml::table& root, const std::string& path) {
 }  // namespace
 
 Manifest parse_manifest(const std::string& text, const std::string& path) {
-  const auto located = [&](unsigned line, std::string_view cause) { return Error(path + ":" + std::to_string(std::max(line, 1U)) + ": " + std::string(cause)); };
+  const auto located = [&](unsigned line, std::string_view cause) {
+    return Error(path + ":" + std::to_string(std::max(line, 1U)) + ": " + std::string(cause));
+  };
   try {
     return read_manifest(toml::parse(text), path);
   } catch (const toml::parse_error& error) {

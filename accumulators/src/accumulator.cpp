@@ -7,7 +7,8 @@ const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bit
   if (bits == nullptr) return signs;
   std::array<std::int8_t, kBlockRows> kept;
   unpack_bits(bits, rows, signs == nullptr ? out.data() : kept.data());
-  for (std::size_t row = 0; signs != nullptr && row < rows; ++row) out[row] = static_cast<std::int8_t>(signs[row] & -kept[row]);
+  for (std::size_t row = 0; signs != nullptr && row < rows; ++row)
+    out[row] = static_cast<std::int8_t>(signs[row] & -kept[row]);
   return out.data();
 }
 

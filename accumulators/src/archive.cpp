@@ -24,7 +24,9 @@ Value Reader::read_value(int depth) {
   return items;
 }
 
-std::size_t heap_bytes(const std::string& text) { return text.capacity() > std::string().capacity() ? text.capacity() + 1 : 0; }
+std::size_t heap_bytes(const std::string& text) {
+  return text.capacity() > std::string().capacity() ? text.capacity() + 1 : 0;
+}
 
 std::size_t heap_bytes(const Value& value) {
   return std::visit([](const auto& held) { return heap_bytes(held); }, value.variant());

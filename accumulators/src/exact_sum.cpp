@@ -56,7 +56,8 @@ Rounded quotient_of(Rounded dividend, Rounded divisor) {
     divisor = normalized(divisor);
   }
   double quotient = dividend.head / divisor.head;
-  if (divisor.tail != 0) quotient += (std::fma(-quotient, divisor.head, dividend.head) - quotient * divisor.tail) / divisor.head;
+  if (divisor.tail != 0)
+    quotient += (std::fma(-quotient, divisor.head, dividend.head) - quotient * divisor.tail) / divisor.head;
   return {quotient, 0, dividend.exponent - divisor.exponent};
 }
 
@@ -159,7 +160,9 @@ void FloatSum::load(Reader& reader) {
 }
 
 Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding, int digits) {
-  const auto is_short = [](const std::optional<Int128>& sum) { return sum && *sum > -(Int128{1} << 63) && *sum < Int128{1} << 63; };
+  const auto is_short = [](const std::optional<Int128>& sum) {
+    return sum && *sum > -(Int128{1} << 63) && *sum < Int128{1} << 63;
+  };
   const std::optional<Int128> a = dividend.value();
   const std::optional<Int128> b = divisor.value();
   if (is_short(a) && is_short(b) && digits <= 18) {
@@ -175,13 +178,16 @@ double divide(const Rounded& dividend, const Rounded& divisor) {
   return quotient.exponent == 0 ? quotient.head : std::ldexp(quotient.head, quotient.exponent);
 }
 
-double divide(const FloatSum& dividend, const FloatSum& divisor) { return divide(dividend.rounded(), divisor.rounded()); }
+double divide(const FloatSum& dividend, const FloatSum& divisor) {
+  return divide(dividend.rounded(), divisor.rounded());
+}
 
 double divide(const FloatSum& dividend, const IntegerSum& divisor) {
   constexpr Int128 kExact = Int128{1} << 53;
   const std::optional<Int128> count = divisor.value();
   const bool exact = count && *count > -kExact && *count < kExact;
-  return divide(dividend.rounded(), exact ? Rounded{static_cast<double>(static_cast<std::int64_t>(*count))} : Exact(divisor).rounded());
+  return divide(dividend.rounded(),
+                exact ? Rounded{static_cast<double>(static_cast<std::int64_t>(*count))} : Exact(divisor).rounded());
 }
 
 double sqrt_of_quotient(const Rounded& dividend, const Rounded& divisor) {
@@ -200,7 +206,9 @@ Exact Exact::operator+(const Exact& other) const {
   const Number& b = *other.number_;
   if (a.special != 0 || b.special != 0) return Exact(Number{0, 0, kNan});
   const int exponent = std::min(a.exponent, b.exponent);
-  const auto aligned = [&](const Number& x) { return x.mantissa * (BigInteger(1) << static_cast<unsigned>(x.exponent - exponent)); };
+  const auto aligned = [&](const Number& x) {
+    return x.mantissa * (BigInteger(1) << static_cast<unsigned>(x.exponent - exponent));
+  };
   return Exact(Number{aligned(a) + aligned(b), exponent});
 }
 

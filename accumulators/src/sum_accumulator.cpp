@@ -38,7 +38,9 @@ void SumAccumulator::keep(std::span<const GroupId> groups) {
   summed_groups_ = integer_count_ > 0 ? integers_.size() / integer_count_ : floats_.size() / float_count_;
 }
 
-std::size_t SumAccumulator::bytes() const { return capacity_bytes(limb_totals_) + heap_bytes(integers_) + heap_bytes(floats_); }
+std::size_t SumAccumulator::bytes() const {
+  return capacity_bytes(limb_totals_) + heap_bytes(integers_) + heap_bytes(floats_);
+}
 
 void SumAccumulator::add_limb(Sums sums, std::size_t limb, std::int64_t amount) const {
   if (!is_float(limb_kinds_[limb])) return sums.integers[limb_sums_[limb]].add(amount);

@@ -23,8 +23,10 @@ std::size_t scatter(const GroupRows rows, std::size_t row, const std::int64_t* _
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < Limbs; ++k) {
       std::int64_t amount = limbs[k * kLimbStride + row];
-      if (Signed && __builtin_mul_overflow(amount, rows.signs[row], &amount)) [[unlikely]] return row;
-      if (__builtin_add_overflow(totals[k], amount, &sums[k])) [[unlikely]] return row;
+      if (Signed && __builtin_mul_overflow(amount, rows.signs[row], &amount)) [[unlikely]]
+        return row;
+      if (__builtin_add_overflow(totals[k], amount, &sums[k])) [[unlikely]]
+        return row;
     }
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < Limbs; ++k) totals[k] = sums[k];
@@ -104,7 +106,8 @@ void SumAccumulator::add_to_groups(const GroupRows& rows) {
   for (std::size_t first = 0; first < limb_count_; first += kMostLimbsAtOnce) {
     const std::size_t count = std::min(kMostLimbsAtOnce, limb_count_ - first);
     const Scatter add = scatter_for(count, rows.signs != nullptr, prefetch);
-    for (std::size_t row = 0; (row = add(rows, row, limb_column(first), limb_count_, &limb_totals_[first])) < rows.size; ++row) {
+    for (std::size_t row = 0; (row = add(rows, row, limb_column(first), limb_count_, &limb_totals_[first])) < rows.size;
+         ++row) {
       drain(rows.groups[row]);
       for (std::size_t limb = first; limb < first + count; ++limb) {
         const Sums sums = sums_of(rows.groups[row]);

@@ -70,7 +70,8 @@ void WideSum::add(UInt128 magnitude, int exponent, int sign) {
   std::int64_t* digits = span(first, first + count);
   digits[0] += sign * std::int64_t{static_cast<std::uint32_t>(magnitude << shift)};
   magnitude >>= kDigitBits - shift;
-  for (int i = 1; i < count; ++i, magnitude >>= kDigitBits) digits[i] += sign * std::int64_t{static_cast<std::uint32_t>(magnitude)};
+  for (int i = 1; i < count; ++i, magnitude >>= kDigitBits)
+    digits[i] += sign * std::int64_t{static_cast<std::uint32_t>(magnitude)};
   count_addition();
 }
 
@@ -78,7 +79,8 @@ void WideSum::add_product(Int128 a, Int128 b, int exponent, int sign) {
   if ((a < 0) != (b < 0)) sign = -sign;
   for (const int a_shift : {0, 64}) {
     for (const int b_shift : {0, 64}) {
-      add(UInt128{static_cast<std::uint64_t>(magnitude_of(a) >> a_shift)} * static_cast<std::uint64_t>(magnitude_of(b) >> b_shift),
+      add(UInt128{static_cast<std::uint64_t>(magnitude_of(a) >> a_shift)} *
+              static_cast<std::uint64_t>(magnitude_of(b) >> b_shift),
           exponent + a_shift + b_shift, sign);
     }
   }
@@ -143,7 +145,8 @@ void WideSum::load(Reader& reader) {
   if (header % 2 == 1) reader.read(specials_);
   if (header / 2 == 0) return;
   const std::int64_t lowest = reader.read_signed();
-  Reader::require(header / 2 <= 2 * std::uint64_t{kFurthestDigit} && lowest >= -kFurthestDigit && lowest <= kFurthestDigit);
+  Reader::require(header / 2 <= 2 * std::uint64_t{kFurthestDigit} && lowest >= -kFurthestDigit &&
+                  lowest <= kFurthestDigit);
   lowest_ = static_cast<int>(lowest);
   for (std::uint64_t i = 0; i < header / 2; ++i) digits_.push_back(reader.read<std::int32_t>());
 }

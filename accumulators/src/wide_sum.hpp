@@ -37,7 +37,9 @@ class WideSum {
   void load(Reader& reader);
   /// Adds this to `sum` as plain doubles, if its range allows.
   bool add_as_doubles(FloatSum& sum);
-  std::size_t heap_bytes() const { return digits_.size() > kInlineDigits ? digits_.capacity() * sizeof(std::int64_t) : 0; }
+  std::size_t heap_bytes() const {
+    return digits_.size() > kInlineDigits ? digits_.capacity() * sizeof(std::int64_t) : 0;
+  }
 
  private:
   static constexpr std::size_t kInlineDigits = 8;

@@ -28,13 +28,15 @@ static struct ArrowArray* rows(void) {
   static struct ArrowArray column = {.length = 3, .n_buffers = 2, .buffers = buffers, .release = release_array};
   static struct ArrowArray* columns[] = {&column};
   static struct ArrowArray batch;
-  batch = (struct ArrowArray){.length = 3, .n_buffers = 1, .buffers = buffers, .n_children = 1, .children = columns, .release = release_array};
+  batch = (struct ArrowArray){
+      .length = 3, .n_buffers = 1, .buffers = buffers, .n_children = 1, .children = columns, .release = release_array};
   return &batch;
 }
 
 static void print_column(const char* title, const struct ArrowArray* column) {
   printf("%s:", title);
-  for (int64_t row = 0; row < column->length; ++row) printf(" %" PRId64, ((const int64_t*)column->buffers[1])[column->offset + row]);
+  for (int64_t row = 0; row < column->length; ++row)
+    printf(" %" PRId64, ((const int64_t*)column->buffers[1])[column->offset + row]);
   printf("\n");
 }
 
@@ -83,7 +85,8 @@ static void whole_operator(const lf_catalog* catalog, lf_job* job) {
     check(lf_operator_open(catalog, job, &schema, NULL, &query, 1, &op, NULL, &error));
     if (life == 1) check(lf_operator_restore(op, &saved, 1, &error));
     check(lf_operator_push(op, rows(), print_batch, "total", &error));
-    check(life == 0 ? lf_operator_save(op, 1, keep_bytes, &saved, &error) : lf_operator_finish(op, print_batch, "total", &error));
+    check(life == 0 ? lf_operator_save(op, 1, keep_bytes, &saved, &error)
+                    : lf_operator_finish(op, print_batch, "total", &error));
     lf_operator_free(op);
   }
   free((void*)saved.data);

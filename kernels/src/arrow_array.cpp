@@ -57,7 +57,8 @@ void attach_views(Column& column, const ArrowArray& array) {
 }
 
 void check_indices(const Column& column) {
-  require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(), "its dictionary passes the limit of 2^31 entries");
+  require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(),
+          "its dictionary passes the limit of 2^31 entries");
   visit_width(column.index_bytes, [&]<class T>(T) {
     const std::size_t entries = column.children[0].size;
     for (std::size_t row = 0; row < column.size; ++row) {
@@ -172,8 +173,10 @@ Column import_column(const ArrowSchema& schema, ArrowArray* array) {
   return column;
 }
 
-BatchImporter::BatchImporter(const ArrowSchema& schema, const std::optional<std::string>& kind_column) : layout_(read_arrow_layout(schema)) {
-  if (layout_.type.id != TypeId::Row || layout_.encoding != Encoding::Plain) throw Error("a batch must be an Arrow struct, but is " + to_string(layout_.type));
+BatchImporter::BatchImporter(const ArrowSchema& schema, const std::optional<std::string>& kind_column)
+    : layout_(read_arrow_layout(schema)) {
+  if (layout_.type.id != TypeId::Row || layout_.encoding != Encoding::Plain)
+    throw Error("a batch must be an Arrow struct, but is " + to_string(layout_.type));
   schema_ = {std::exchange(layout_.type.children, {}), kind_column.has_value()};
   if (!kind_column) return;
   kind_position_ = schema_.index_of(*kind_column);

@@ -42,7 +42,8 @@ Type opaque(std::string_view format, int bytes) {
 Type type_with_parameters(std::string_view format) {
   if (format.size() >= 4 && format.starts_with("ts") && format[3] == ':') {
     const std::size_t unit = kArrowTimeUnits.find(format[2]);
-    if (unit != std::string_view::npos) return Type::timestamp(3 * static_cast<int>(unit), std::string(format.substr(4)));
+    if (unit != std::string_view::npos)
+      return Type::timestamp(3 * static_cast<int>(unit), std::string(format.substr(4)));
   }
   if (format.starts_with("d:")) {
     const std::vector<int> numbers = format_numbers(format);
@@ -82,11 +83,13 @@ void read_children(const ArrowSchema& schema, int depth, Column& column) {
 
 Column read_layout(const ArrowSchema& schema, int depth) {
   if (depth > kMaxNesting) throw Error("an Arrow type nests deeper than the limit of " + std::to_string(kMaxNesting));
-  if (schema.release == nullptr || schema.format == nullptr) throw Error("an Arrow schema is released or has no format");
+  if (schema.release == nullptr || schema.format == nullptr)
+    throw Error("an Arrow schema is released or has no format");
   const std::string_view format = schema.format;
   Column column;
   if (schema.dictionary != nullptr) {
-    const std::size_t index = format.size() == 1 ? std::string_view("cCsSiIlL").find(format[0]) : std::string_view::npos;
+    const std::size_t index =
+        format.size() == 1 ? std::string_view("cCsSiIlL").find(format[0]) : std::string_view::npos;
     if (index == std::string_view::npos) throw Error("dictionary indices must be integers, but are " + quote(format));
     column.encoding = Encoding::Dictionary;
     column.index_bytes = static_cast<std::uint8_t>(1U << (index / 2));
@@ -145,7 +148,9 @@ void export_field(const Field& field, ArrowSchema* out) {
 
 void export_schema(const Schema& schema, ArrowSchema* out, KindsAs kinds) {
   Field whole{"", Type::row(schema.fields)};
-  if (schema.updating) whole.type.children.insert(whole.type.children.begin(), {"op", kinds == KindsAs::Text ? TypeId::String : TypeId::TinyInt});
+  if (schema.updating)
+    whole.type.children.insert(whole.type.children.begin(),
+                               {"op", kinds == KindsAs::Text ? TypeId::String : TypeId::TinyInt});
   export_field(whole, out);
   out->flags = 0;
 }

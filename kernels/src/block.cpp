@@ -88,7 +88,8 @@ bool all_ascii(std::span<const Block> blocks, std::size_t rows) {
     if (block.type->storage() != Storage::Text) return true;
     if (block.contiguous) return is_ascii(whole_text(block, rows));
     bool ascii = true;
-    for_each_row(block.validity, rows, [&](std::size_t row) { ascii = ascii && is_ascii(block.get<std::string_view>(row)); });
+    for_each_row(block.validity, rows,
+                 [&](std::size_t row) { ascii = ascii && is_ascii(block.get<std::string_view>(row)); });
     return ascii;
   });
 }

@@ -25,6 +25,13 @@ std::size_t entry_width(const Type& type) {
 bool is_fixed(Storage storage) { return storage != Storage::Text && storage != Storage::Cell; }
 
 void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> rows, void* to) {
+  if (rows.empty()) return;
+  if (rows.back() - rows.front() == rows.size() - 1) {
+    std::uint32_t strays = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) strays |= rows[i] ^ (rows[0] + static_cast<std::uint32_t>(i));
+    if (strays == 0)
+      return static_cast<void>(std::memcpy(to, static_cast<const char*>(from) + rows[0] * bytes, rows.size() * bytes));
+  }
   visit_width(bytes, [&]<class T>(T) {
     for (std::size_t i = 0; i < rows.size(); ++i) store(to, i, load<T>(from, rows[i]));
   });
@@ -91,14 +98,16 @@ void ColumnBuilder::append(const Cell& cell) {
       children_[0].append(column.children[0].at(i));
     }
   } else {
-    for (std::size_t i = 0; i < children_.size(); ++i) children_[i].append(column.children[i].at(column.offset + cell.row));
+    for (std::size_t i = 0; i < children_.size(); ++i)
+      children_[i].append(column.children[i].at(column.offset + cell.row));
   }
   end_nested();
 }
 
 void ColumnBuilder::append_list(const Value::List& items) {
   const bool array = type().id == TypeId::Array;
-  if (!array && items.size() != children_.size()) throw Error("a value does not have the fields of " + to_string(type()));
+  if (!array && items.size() != children_.size())
+    throw Error("a value does not have the fields of " + to_string(type()));
   for (std::size_t i = 0; i < items.size(); ++i) children_[array ? 0 : i].append(items[i]);
   end_nested();
 }
@@ -142,7 +151,8 @@ char* ColumnBuilder::append_text_like(const Block& block, std::size_t rows) {
   void* ends = extend(rows);
   for (std::size_t i = 0; i < rows; ++i) {
     const auto text = block.get<std::string_view>(i);
-    store(ends, i, static_cast<std::int32_t>(base + static_cast<std::size_t>(text.data() - whole.data()) + text.size()));
+    store(ends, i,
+          static_cast<std::int32_t>(base + static_cast<std::size_t>(text.data() - whole.data()) + text.size()));
   }
   return text_.extend(whole.size());
 }
@@ -233,8 +243,10 @@ Column ColumnBuilder::finish() {
   return column;
 }
 
-PaddedSource::PaddedSource(std::span<const Block> arguments, std::size_t rows, std::span<ColumnBuilder> builders) : builders_(builders) {
-  const auto source = std::ranges::find_if(arguments, [](const Block& block) { return block.contiguous && block.padded; });
+PaddedSource::PaddedSource(std::span<const Block> arguments, std::size_t rows, std::span<ColumnBuilder> builders)
+    : builders_(builders) {
+  const auto source =
+      std::ranges::find_if(arguments, [](const Block& block) { return block.contiguous && block.padded; });
   if (source == arguments.end()) return;
   for (ColumnBuilder& builder : builders_) builder.expect_padded(whole_text(*source, rows));
 }

@@ -19,7 +19,9 @@ std::string Context::job_parameter(std::string_view name, std::string_view fallb
   return found == job->parameters.end() ? std::string(fallback) : found->second;
 }
 
-std::int64_t& Context::counter(std::string_view name) const { return job->counters[function + "." + std::string(name)]; }
+std::int64_t& Context::counter(std::string_view name) const {
+  return job->counters[function + "." + std::string(name)];
+}
 
 double& Context::gauge(std::string_view name) const { return job->gauges[function + "." + std::string(name)]; }
 

@@ -58,7 +58,9 @@ BigInteger to_big(Int128 value) {
 Int128 to_int128(const BigInteger& value) {
   const BigInteger magnitude = abs(value);
   if (magnitude >> 127 != 0) fail("overflow: the result does not fit its type");
-  const auto word = [&](unsigned shift) { return static_cast<std::uint64_t>((magnitude >> shift) & ~std::uint64_t{0}); };
+  const auto word = [&](unsigned shift) {
+    return static_cast<std::uint64_t>((magnitude >> shift) & ~std::uint64_t{0});
+  };
   const Int128 result = (Int128{word(64)} << 64) | word(0);
   return value < 0 ? -result : result;
 }

@@ -18,15 +18,22 @@ void ScalarKernel::evaluate(std::span<const Block> arguments, std::size_t rows, 
                             ColumnBuilder& out) {
   const std::uint64_t* complete = complete_rows(arguments, rows, active);
   if (dense_ != nullptr && (pure_ || all_rows(complete, rows))) {
-    if ((pure_ ? run_on_lanes : run_dense)(dense_, function_, arguments, rows, out.extend(rows))) {
-      return out.apply_validity(complete, rows);
+    void* results = out.extend(rows);
+    bool done = false;
+    try {
+      done = (pure_ ? run_on_lanes : run_dense)(dense_, function_, arguments, rows, results);
+    } catch (...) {
+      if (!pure_) throw;  // A plain loop names its row. For lanes, the careful path finds it.
     }
+    if (done) return out.apply_validity(complete, rows);
     out.shrink(rows);
   }
   const PaddedSource source(arguments, rows, {&out, 1});
   evaluate_carefully(arguments, rows, complete, out);
 }
 
-Column ScalarKernel::evaluate_columns(std::span<const Column> /*arguments*/, std::size_t /*rows*/) { fail("it takes only blocks"); }
+Column ScalarKernel::evaluate_columns(std::span<const Column> /*arguments*/, std::size_t /*rows*/) {
+  fail("it takes only blocks");
+}
 
 }  // namespace lanefold

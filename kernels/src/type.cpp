@@ -34,8 +34,9 @@ Type parse_nested(Tokens& tokens, int depth) {
     tokens.expect(">");
   } else if ((type.id == TypeId::Decimal || type.id == TypeId::Timestamp) && tokens.accept("(")) {
     const int precision = tokens.take_small_integer();
-    type = type.id == TypeId::Timestamp ? Type::timestamp(precision)
-                                        : Type::decimal(precision, tokens.accept(",") ? tokens.take_small_integer() : 0);
+    type = type.id == TypeId::Timestamp
+               ? Type::timestamp(precision)
+               : Type::decimal(precision, tokens.accept(",") ? tokens.take_small_integer() : 0);
     tokens.expect(")");
   }
   return type;
@@ -51,10 +52,17 @@ std::string field_name(const std::string& name) {
 
 std::string opaque_name(const std::string& format) {
   using Entry = std::pair<std::string_view, std::string_view>;
-  constexpr std::array kByPrefix{Entry{"C", "uint8"},     Entry{"S", "uint16"},    Entry{"I", "uint32"},
-                                 Entry{"L", "uint64"},    Entry{"e", "float16"},   Entry{"tdm", "date64"},
-                                 Entry{"tt", "time"},     Entry{"tD", "duration"}, Entry{"ti", "interval"},
-                                 Entry{"d:", "decimal"},  Entry{"w:", "fixed-size binary"}};
+  constexpr std::array kByPrefix{Entry{"C", "uint8"},
+                                 Entry{"S", "uint16"},
+                                 Entry{"I", "uint32"},
+                                 Entry{"L", "uint64"},
+                                 Entry{"e", "float16"},
+                                 Entry{"tdm", "date64"},
+                                 Entry{"tt", "time"},
+                                 Entry{"tD", "duration"},
+                                 Entry{"ti", "interval"},
+                                 Entry{"d:", "decimal"},
+                                 Entry{"w:", "fixed-size binary"}};
   const auto* entry = std::ranges::find_if(kByPrefix, [&](const Entry& e) { return format.starts_with(e.first); });
   return "Arrow " + std::string(entry == kByPrefix.end() ? "type" : entry->second) + " " + quote(format);
 }

@@ -31,7 +31,8 @@ struct ScalarCall::Bound {
 
 ScalarCall::ScalarCall(const Catalog& catalog, Job& job, const Schema& arguments, const std::string& call) {
   const auto [schema, expression] = spelled_out(arguments, call);
-  bound_ = std::make_unique<Bound>(Bound{schema, Binder(catalog, job, schema).bind(expression), job.backend == Backend::Row});
+  bound_ = std::make_unique<Bound>(
+      Bound{schema, Binder(catalog, job, schema).bind(expression), job.backend == Backend::Row});
 }
 
 ScalarCall::ScalarCall(ScalarCall&&) noexcept = default;
@@ -67,7 +68,8 @@ struct GroupedCall::Bound {
   void guarded(std::span<const GroupId> used, Where where, Action action) {
     if (failed) throw Error("the accumulator has failed. Make a new one.");
     if (!used.empty() && std::ranges::max(used) >= groups) {
-      throw Error("there is no group " + std::to_string(std::ranges::max(used)) + ": only " + std::to_string(groups) + " exist");
+      throw Error("there is no group " + std::to_string(std::ranges::max(used)) + ": only " + std::to_string(groups) +
+                  " exist");
     }
     failed = true;
     locating_errors(where, action);
@@ -75,7 +77,8 @@ struct GroupedCall::Bound {
   }
   template <class Action>
   void guarded(std::span<const GroupId> used, Action action) {
-    guarded(used, [&](std::size_t i) { return "group " + std::to_string(used[i]); }, action);
+    guarded(
+        used, [&](std::size_t i) { return "group " + std::to_string(used[i]); }, action);
   }
 };
 
@@ -83,7 +86,8 @@ GroupedCall::GroupedCall(const Catalog& catalog, Job& job, const Schema& argumen
   const auto [schema, expression] = spelled_out(arguments, call);
   Binder binder(catalog, job, schema);
   bound_ = std::make_unique<Bound>(Bound{schema, AggregateCalls(binder, {&expression, 1})});
-  bound_->calls.open({.retract = schema.updating ? "input with retractions" : nullptr, .over = true, .final_only = false});
+  bound_->calls.open(
+      {.retract = schema.updating ? "input with retractions" : nullptr, .over = true, .final_only = false});
   bound_->calls.add_fields(bound_->output.fields);
 }
 
@@ -101,7 +105,8 @@ void GroupedCall::grow(std::size_t count) {
 
 void GroupedCall::update(const Batch& arguments, std::span<const GroupId> groups, std::span<const std::int8_t> signs) {
   check_batch(arguments, bound_->schema);
-  if (groups.size() != arguments.size || !(signs.empty() || signs.size() == arguments.size)) throw Error("each row needs one group, and one sign if any has");
+  if (groups.size() != arguments.size || !(signs.empty() || signs.size() == arguments.size))
+    throw Error("each row needs one group, and one sign if any has");
   if (!signs.empty()) {
     const auto [lowest, highest] = std::ranges::minmax(signs);
     if (lowest < -1 || highest > 1) throw Error("a sign must be 1, -1 or 0");
@@ -109,7 +114,9 @@ void GroupedCall::update(const Batch& arguments, std::span<const GroupId> groups
   }
   const Input input{arguments, std::exchange(bound_->rows_before, bound_->rows_before + arguments.size)};
   std::size_t first = 0;
-  const auto where = [&](std::size_t i) { return input.describe(first + i) + ", group " + std::to_string(groups[first + i]); };
+  const auto where = [&](std::size_t i) {
+    return input.describe(first + i) + ", group " + std::to_string(groups[first + i]);
+  };
   bound_->guarded(groups, where, [&] {
     for_each_slice(input, [&](const Slice& slice) {
       first = slice.first;

@@ -28,7 +28,8 @@ struct Operator::Chain {
         continue;
       }
       const auto* before = std::get_if<Aggregate>(&queries[made.size() - 1]);
-      if (before == nullptr || before->phase != Phase::Partial) throw Error("a merging aggregation must come first, or follow a partial one");
+      if (before == nullptr || before->phase != Phase::Partial)
+        throw Error("a merging aggregation must come first, or follow a partial one");
       made.push_back(make_threaded_stage(catalog, job, made.back()->input(), query));
       if (Type::row(made.back()->input().fields) != Type::row(made[made.size() - 2]->output().fields)) {
         throw Error("a merging aggregation must have the keys of the partial one");
@@ -73,7 +74,8 @@ struct Operator::Chain {
 Operator::Operator(const Catalog& catalog, Job& job, const Schema& input, std::vector<Query> queries)
     : chain_(new Chain{catalog, job, input, std::move(queries)}) {
   constexpr std::size_t kMaxQueries = 1000;
-  if (chain_->queries.empty() || chain_->queries.size() > kMaxQueries) throw Error("an operator needs from 1 to 1000 queries");
+  if (chain_->queries.empty() || chain_->queries.size() > kMaxQueries)
+    throw Error("an operator needs from 1 to 1000 queries");
   chain_->stages = chain_->make_stages();
   chain_->rows_seen.resize(chain_->stages.size());
 }
@@ -109,7 +111,8 @@ void Operator::advance_watermark(std::int64_t watermark, const Sink& sink) {
   chain_->guarded([&] {
     bool taken = false;
     for (std::size_t i = 0; i < chain_->stages.size() && !taken; ++i) {
-      chain_->feeding(i, sink, [&](const Sink& next) { taken = chain_->stages[i]->advance_watermark(watermark, next); });
+      chain_->feeding(i, sink,
+                      [&](const Sink& next) { taken = chain_->stages[i]->advance_watermark(watermark, next); });
     }
   });
 }
@@ -152,7 +155,8 @@ std::vector<Batch> run(Operator& op, std::span<const Batch> input) {
 
 BatchStream run_lazily(std::shared_ptr<Operator> op, BatchStream input) {
   Schema schema = op->output_schema();
-  return {std::move(schema), [op = std::move(op), pull = std::move(input.next), ready = std::deque<Batch>(), ended = false]() mutable {
+  return {std::move(schema),
+          [op = std::move(op), pull = std::move(input.next), ready = std::deque<Batch>(), ended = false]() mutable {
             const Sink keep = [&](Batch batch) { ready.push_back(std::move(batch)); };
             while (ready.empty() && !ended) {
               const std::optional<Batch> batch = pull();

@@ -27,7 +27,11 @@ int compare_data(const Datum& a, const Datum& b) {
 class SortStage final : public Stage {
  public:
   SortStage(Binder& binder, const Sort& query)
-      : Stage(binder.schema()), query_(query), readers_(input_.fields.size()), blocks_(input_.fields.size()), guard_(binder.job().memory_limit) {
+      : Stage(binder.schema()),
+        query_(query),
+        readers_(input_.fields.size()),
+        blocks_(input_.fields.size()),
+        guard_(binder.job().memory_limit) {
     Schema stored = input_;
     std::vector<Expression> keys;
     for (const SortKey& key : query.keys) keys.push_back(key.expression);
@@ -62,7 +66,8 @@ class SortStage final : public Stage {
       }
       for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i].evaluate_into(slice, store_[blocks_.size() + i]);
       index_ ? match_retractions(slice) : entries_.resize(entries_.size() + slice.size);
-      if (entries_.size() > 4 * gone_ / 3 || gone_ < kOutputRows) return guard_.count(*this, input.batch, slice.first, slice.size);
+      if (entries_.size() > 4 * gone_ / 3 || gone_ < kOutputRows)
+        return guard_.count(*this, input.batch, slice.first, slice.size);
       sweep();
     });
   }
@@ -134,7 +139,9 @@ class SortStage final : public Stage {
   /// Drops the retracted rows, so that memory follows the table and not its history.
   void sweep() {
     const std::vector<std::uint32_t> kept = live_rows();
-    const auto renumbered = [&](std::uint32_t row) { return row == kNone ? kNone : static_cast<std::uint32_t>(std::ranges::lower_bound(kept, row) - kept.begin()); };
+    const auto renumbered = [&](std::uint32_t row) {
+      return row == kNone ? kNone : static_cast<std::uint32_t>(std::ranges::lower_bound(kept, row) - kept.begin());
+    };
     for (std::size_t i = 0; i < kept.size(); ++i) entries_[i] = {renumbered(entries_[kept[i]].older_copy)};
     entries_.resize(kept.size());
     for (std::uint32_t& row : newest_) row = renumbered(row);

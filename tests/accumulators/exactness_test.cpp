@@ -16,7 +16,8 @@ double sample(Random& random, int lowest, int spread) {
 
 /// The one result row, which must be the same in every mode, order, batch size and merge shape, keyed or not, and
 /// after other rows have come and gone.
-Value::List stable_result(const std::string& fields, std::vector<Value::List> rows, const std::vector<Value::List>& passing, const std::vector<Expression>& calls) {
+Value::List stable_result(const std::string& fields, std::vector<Value::List> rows,
+                          const std::vector<Value::List>& passing, const std::vector<Expression>& calls) {
   Random random(rows.size());
   std::optional<Value::List> first;
   const auto note = [&](const Table& output) {
@@ -30,9 +31,12 @@ Value::List stable_result(const std::string& fields, std::vector<Value::List> ro
     const Table input = table(fields, rows);
     note(run(job, input, {Aggregate{{}, calls}}));
     note(run(job, in_batches(input, 1 + below(random, 300)), {Aggregate{{"1"}, calls}}));
-    note(run(job, in_batches(input, 1 + below(random, 300)), {Aggregate{{"1"}, calls, Emission::PerBatch, Phase::Partial}, Aggregate{{"1"}, calls, Emission::AtEnd, Phase::Merge}}));
+    note(run(job, in_batches(input, 1 + below(random, 300)),
+             {Aggregate{{"1"}, calls, Emission::PerBatch, Phase::Partial},
+              Aggregate{{"1"}, calls, Emission::AtEnd, Phase::Merge}}));
     std::vector<Value::List> changes;
-    for (const auto& [kind, part] : {std::pair("+I", &passing), std::pair("+I", &std::as_const(rows)), std::pair("-D", &passing)}) {
+    for (const auto& [kind, part] :
+         {std::pair("+I", &passing), std::pair("+I", &std::as_const(rows)), std::pair("-D", &passing)}) {
       for (const Value::List& row : *part) changes.emplace_back(row).emplace(changes.back().begin(), kind);
     }
     note(run(job, changelog(fields, changes), {Aggregate{{}, calls}}));
@@ -43,7 +47,8 @@ Value::List stable_result(const std::string& fields, std::vector<Value::List> ro
 
 TEST_CASE("float aggregates match rational arithmetic across the whole double range") {
   Random random(1);
-  const std::vector<std::pair<int, int>> ranges{{0, 0}, {-20, 30}, {-60, 130}, {-1074, 60}, {-1074, 2090}, {1000, 23}, {-560, 50}, {480, 40}};
+  const std::vector<std::pair<int, int>> ranges{{0, 0},        {-20, 30},  {-60, 130}, {-1074, 60},
+                                                {-1074, 2090}, {1000, 23}, {-560, 50}, {480, 40}};
   for (const auto& [lowest, spread] : ranges) {
     for (const std::size_t count : {2U, 1100U}) {
       INFO("exponents from ", lowest, " to ", lowest + spread, ", ", count, " rows");
@@ -63,7 +68,8 @@ TEST_CASE("float aggregates match rational arithmetic across the whole double ra
         products += in_smallest_steps(v) * in_smallest_steps(w);
       }
       const std::vector<Value::List> passing{{1e300, 1e-300}, {kNaN, 1.0}, {0.1, kInf}, {5e-324, 3.0}, {-kInf, 0.0}};
-      const auto found = stable_result("v DOUBLE, w DOUBLE", rows, passing, {"sum(v)", "avg(v)", "weighted_avg(v, w)", "var_pop(v)", "stddev_samp(v)"});
+      const auto found = stable_result("v DOUBLE, w DOUBLE", rows, passing,
+                                       {"sum(v)", "avg(v)", "weighted_avg(v, w)", "var_pop(v)", "stddev_samp(v)"});
       const Rational step = power_of_two(-1074);
       const Rational spread_sum = Rational(squares * count - values * values) * step * step / count;
       CHECK(found[0].get<double>() == nearest(Rational(values) * step));
@@ -71,13 +77,16 @@ TEST_CASE("float aggregates match rational arithmetic across the whole double ra
       CHECK(ulps_apart(found[2].get<double>(), nearest(Rational(products) / Rational(weights) * step)) <= 2);
       CHECK(ulps_apart(found[3].get<double>(), nearest(spread_sum / count)) <= 2);
       const Rational scaled = spread_sum / (count - 1) * power_of_two(2400);
-      CHECK(ulps_apart(found[4].get<double>(), nearest(Rational(sqrt(Whole(numerator(scaled) / denominator(scaled)))) * power_of_two(-1200))) <= 2);
+      CHECK(ulps_apart(found[4].get<double>(), nearest(Rational(sqrt(Whole(numerator(scaled) / denominator(scaled)))) *
+                                                       power_of_two(-1200))) <= 2);
     }
   }
 }
 
 TEST_CASE("a sum is rounded once, even at a tie") {
-  const auto sum = [](const char* type, const Value::List& items) { return aggregate(values(type, items), {"sum(v)"}); };
+  const auto sum = [](const char* type, const Value::List& items) {
+    return aggregate(values(type, items), {"sum(v)"});
+  };
   CHECK(sum("DOUBLE", {1.0, 0x1p-53}) == "1.0");
   CHECK(sum("DOUBLE", {1.0, 0x1p-53, 0x1p-200}) == "1.0000000000000002");
   CHECK(sum("DOUBLE", {1.0, 0x1p-53, 0x1p-1074, 0x1p-300, -0x1p-300}) == "1.0000000000000002");
@@ -99,7 +108,9 @@ TEST_CASE("a sum stays exact when its values drift far from where they began") {
     truths[i % 3] += in_smallest_steps(v);
   }
   Lines expected;
-  for (std::size_t key = 0; key < 3; ++key) expected.push_back(std::to_string(key) + "|" + to_string(nearest(Rational(truths[key]) * power_of_two(-1074)), TypeId::Double));
+  for (std::size_t key = 0; key < 3; ++key)
+    expected.push_back(std::to_string(key) + "|" +
+                       to_string(nearest(Rational(truths[key]) * power_of_two(-1074)), TypeId::Double));
   CHECK(everywhere(table("k INT, v DOUBLE", rows), {Aggregate{{"k"}, {"sum(v)"}}}) == expected);
 }
 
@@ -124,12 +135,14 @@ TEST_CASE("integer and decimal aggregates match big integers, however large thei
       products += Whole(v) * w;
       decimals += Whole(v) * (bits == 63 ? Whole(10'000'000'000'000'000'000U) : Whole(1));
     }
-    const auto found = stable_result("v BIGINT, w INT, d DECIMAL(38,6)", rows, {{kMinLong, -2147483648, kPowersOfTen[38] - 1}, {kMaxLong, 7, Int128{1}}},
+    const auto found = stable_result("v BIGINT, w INT, d DECIMAL(38,6)", rows,
+                                     {{kMinLong, -2147483648, kPowersOfTen[38] - 1}, {kMaxLong, 7, Int128{1}}},
                                      {"avg(v)", "weighted_avg(v, w)", "avg(d)", "var_samp(v)"});
     CHECK(found[0].get<std::int64_t>() == static_cast<std::int64_t>(values / kCount));
     CHECK(found[1].get<std::int64_t>() == static_cast<std::int64_t>(products / weights));
     CHECK(decimal_text(found[2].get<Int128>(), 0) == Whole((2 * decimals + kCount) / (2 * kCount)).str());
-    CHECK(ulps_apart(found[3].get<double>(), nearest(Rational(squares * kCount - values * values) / (kCount * (kCount - 1)))) <= 2);
+    CHECK(ulps_apart(found[3].get<double>(),
+                     nearest(Rational(squares * kCount - values * values) / (kCount * (kCount - 1)))) <= 2);
   }
 }
 

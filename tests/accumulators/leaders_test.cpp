@@ -76,7 +76,8 @@ TEST_CASE("a large group of INTs holds at most 16 bytes for each live value, as 
       } else {
         leaders.insert(live.emplace_back(static_cast<std::int32_t>(random())));
       }
-      if (live.size() > 5000) worst = std::max(worst, static_cast<double>(leaders.heap_bytes()) / static_cast<double>(live.size()));
+      if (live.size() > 5000)
+        worst = std::max(worst, static_cast<double>(leaders.heap_bytes()) / static_cast<double>(live.size()));
     }
   }
   CHECK(worst <= 16);

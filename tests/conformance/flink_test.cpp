@@ -28,7 +28,8 @@ Table recorded_table(const Json& fields, const Json& rows, bool has_kinds) {
     kinds.push_back(has_kinds ? parse_row_kind(row[0].get<std::string>()) : RowKind::Insert);
     schema.updating = schema.updating || kinds.back() != RowKind::Insert;
     data.emplace_back();
-    for (const Field& field : schema.fields) data.back().push_back(recorded_value(row[data.back().size() + (has_kinds ? 1 : 0)], field.type));
+    for (const Field& field : schema.fields)
+      data.back().push_back(recorded_value(row[data.back().size() + (has_kinds ? 1 : 0)], field.type));
   }
   return {schema, {make_batch(schema, data, kinds)}};
 }
@@ -36,7 +37,8 @@ Table recorded_table(const Json& fields, const Json& rows, bool has_kinds) {
 Expression recorded_call(const Json& json) {
   Expression call = Expression::call(json["fn"], {});
   for (const Json& argument : json["args"]) {
-    call.children.push_back(argument.is_string() ? Expression::column(argument) : Expression::literal(argument.get<int>(), TypeId::Int));
+    call.children.push_back(argument.is_string() ? Expression::column(argument)
+                                                 : Expression::literal(argument.get<int>(), TypeId::Int));
   }
   call.distinct = json["distinct"];
   call.aliases = json["as"].is_array() ? json["as"].get<Lines>() : Lines{json["as"]};
@@ -57,10 +59,12 @@ Query recorded_query(const Json& json, Emission emission) {
   if (!json.contains("time")) return Aggregate{keys, calls, emission};
   EventTime time{json["time"]};
   if (json.contains("watermark_delay_ms")) time.watermark_delay = json["watermark_delay_ms"];
-  if (op != "over") return Window{keys, calls, time, json.value("size_ms", 0), json.value("slide_ms", 0), json.value("gap_ms", 0)};
+  if (op != "over")
+    return Window{keys, calls, time, json.value("size_ms", 0), json.value("slide_ms", 0), json.value("gap_ms", 0)};
   const Json& frame = json["preceding"];
   if (frame.is_string()) return Over{keys, calls, time};
-  return Over{keys, calls, time, frame.contains("rows") ? FrameUnit::Rows : FrameUnit::Range, frame.front().get<std::int64_t>()};
+  return Over{keys, calls, time, frame.contains("rows") ? FrameUnit::Rows : FrameUnit::Range,
+              frame.front().get<std::int64_t>()};
 }
 
 std::vector<Query> recorded_chain(const Json& json, Emission emission) {

@@ -1,4 +1,5 @@
-/// Faults that users of similar engines have reported. The ones that concern Arrow's layout are in kernels/arrow_test.cpp.
+/// Faults that users of similar engines have reported. The ones that concern Arrow's layout are in
+/// kernels/arrow_test.cpp.
 #include <chrono>
 
 #include <lanefold/builder.hpp>
@@ -13,11 +14,14 @@ Value gone(const Value& value) { return Value::List{value}; }
 Lines over_two_rows(const char* call, const std::vector<double>& numbers) {
   std::vector<Value::List> rows;
   for (const double number : numbers) rows.push_back({rows.size(), number});
-  return everywhere(table("t BIGINT, v DOUBLE", rows), {Over{{}, {std::string(call) + " AS r"}, {"t"}, FrameUnit::Rows, 1}, Select{{"r"}}});
+  return everywhere(table("t BIGINT, v DOUBLE", rows),
+                    {Over{{}, {std::string(call) + " AS r"}, {"t"}, FrameUnit::Rows, 1}, Select{{"r"}}});
 }
 
 Table merged(Job& job, const Table& parts, const Expression& call) {
-  return run(job, parts, {Aggregate{{}, {call}, Emission::PerBatch, Phase::Partial}, Aggregate{{}, {call}, Emission::AtEnd, Phase::Merge}});
+  return run(job, parts,
+             {Aggregate{{}, {call}, Emission::PerBatch, Phase::Partial},
+              Aggregate{{}, {call}, Emission::AtEnd, Phase::Merge}});
 }
 
 TEST_CASE("a value that leaves a moving sum leaves no residue") {
@@ -26,7 +30,8 @@ TEST_CASE("a value that leaves a moving sum leaves no residue") {
 
 TEST_CASE("an infinity leaves with its row") {
   CHECK(over_two_rows("sum(v)", {1, kInf, 2, 3}) == Lines{"1.0", "Infinity", "Infinity", "5.0"});
-  CHECK(aggregate(values("DOUBLE", {1.0, kNaN, -kInf, gone(kNaN), gone(-kInf)}), {"sum(v)", "avg(v)", "var_pop(v)"}) == "1.0|1.0|0.0");
+  CHECK(aggregate(values("DOUBLE", {1.0, kNaN, -kInf, gone(kNaN), gone(-kInf)}), {"sum(v)", "avg(v)", "var_pop(v)"}) ==
+        "1.0|1.0|0.0");
 }
 
 TEST_CASE("variance neither collapses nor turns negative") {
@@ -39,7 +44,8 @@ TEST_CASE("variance neither collapses nor turns negative") {
 }
 
 TEST_CASE("an aggregate of no values is NULL, not zero") {
-  CHECK(aggregate(values("BIGINT", {kNull, 4, gone(4)}), {"sum(v)", "avg(v)", "min(v)", "count(v)", "count(*)"}) == "NULL|NULL|NULL|0|1");
+  CHECK(aggregate(values("BIGINT", {kNull, 4, gone(4)}), {"sum(v)", "avg(v)", "min(v)", "count(v)", "count(*)"}) ==
+        "NULL|NULL|NULL|0|1");
   CHECK(aggregate(values("BIGINT", {}), {"sum(v)", "count(*)"}) == "NULL|0");
 }
 
@@ -47,7 +53,8 @@ TEST_CASE("an integer sum never wraps") {
   CHECK(aggregate(values("BIGINT", {kMaxLong, 5}), {"sum(v)"}) == Mentions{"sum failed at the only group: overflow"});
   CHECK(aggregate(values("BIGINT", {kMaxLong, 5, -7}), {"sum(v)"}) == std::to_string(kMaxLong - 2));
   CHECK(aggregate(values("BIGINT", {kMaxLong, kMaxLong}), {"avg(v)"}) == std::to_string(kMaxLong));
-  CHECK(everywhere(table("k STRING, v INT", {{"a", 2147483647}, {"a", 1}}), {Aggregate{{"k"}, {"sum(v)"}}})[0] == Mentions{"sum failed at key ('a'): overflow"});
+  CHECK(everywhere(table("k STRING, v INT", {{"a", 2147483647}, {"a", 1}}), {Aggregate{{"k"}, {"sum(v)"}}})[0] ==
+        Mentions{"sum failed at key ('a'): overflow"});
 }
 
 TEST_CASE("a decimal total is wide, and checked at the end") {
@@ -55,11 +62,13 @@ TEST_CASE("a decimal total is wide, and checked at the end") {
   CHECK(aggregate(values("DECIMAL(38,6)", {9 * unit, 9 * unit}), {"avg(v)"}) == "9" + std::string(31, '0') + ".000000");
   CHECK(aggregate(values("DECIMAL(38,0)", {9 * unit, 9 * unit}), {"avg(v)"}) == "9" + std::string(37, '0'));
   CHECK(aggregate(values("DECIMAL(38,0)", {6 * unit, 6 * unit}), {"sum(v)"}) == Mentions{"overflow"});
-  CHECK(aggregate(values("DECIMAL(38,0)", {9 * unit, 9 * unit, 9 * unit, -9 * unit, -9 * unit}), {"sum(v)"}) == "9" + std::string(37, '0'));
+  CHECK(aggregate(values("DECIMAL(38,0)", {9 * unit, 9 * unit, 9 * unit, -9 * unit, -9 * unit}), {"sum(v)"}) ==
+        "9" + std::string(37, '0'));
 }
 
 TEST_CASE("a weighted average works in a wide enough type") {
-  CHECK(aggregate(table("v BIGINT, w INT", {{4'000'000'000'000'000'000, 3}, {2'000'000'000'000'000'000, 1}}), {"weighted_avg(v, w)"}) == "3500000000000000000");
+  CHECK(aggregate(table("v BIGINT, w INT", {{4'000'000'000'000'000'000, 3}, {2'000'000'000'000'000'000, 1}}),
+                  {"weighted_avg(v, w)"}) == "3500000000000000000");
   CHECK(aggregate(table("v DOUBLE, w INT", {{0.75, 3}, {0.25, 1}}), {"weighted_avg(v, w)"}) == "0.625");
 }
 
@@ -77,7 +86,8 @@ TEST_CASE("max is fresh after a retraction or a merge") {
 }
 
 TEST_CASE("incremental top2 retracts only the rank that changed") {
-  const Lines changes = everywhere(values("INT", {5, 7, 6}), {Aggregate{{}, {"top2_incremental(v)"}, Emission::PerRow}});
+  const Lines changes =
+      everywhere(values("INT", {5, 7, 6}), {Aggregate{{}, {"top2_incremental(v)"}, Emission::PerRow}});
   CHECK(changes == Lines{"+I 5|1", "-D 5|1", "+I 7|1", "+I 5|2", "-D 5|2", "+I 6|2"});
 }
 
@@ -116,7 +126,8 @@ TEST_CASE("neither order nor partitioning changes a sum") {
   do {
     CHECK(aggregate(values("DOUBLE", items), {"sum(v)"}) == "2.0");
     Job job;
-    for (const std::size_t size : {1U, 2U, 3U}) CHECK(lines(merged(job, in_batches(values("DOUBLE", items), size), "sum(v)")) == Lines{"2.0"});
+    for (const std::size_t size : {1U, 2U, 3U})
+      CHECK(lines(merged(job, in_batches(values("DOUBLE", items), size), "sum(v)")) == Lines{"2.0"});
   } while (std::next_permutation(items.begin(), items.end()));
 }
 
@@ -139,7 +150,10 @@ TEST_CASE("patterned keys, and one table's order merged into another, are about 
     const Table input{schema_of("k BIGINT"), {Batch{kKeys, {keys.finish()}}}};
     Job job;
     const std::clock_t start = std::clock();
-    CHECK(run(job, input, {Aggregate{{"k"}, {"count(*)"}, Emission::AtEnd, Phase::Partial}, Aggregate{{"k"}, {"count(*)"}, Emission::AtEnd, Phase::Merge}}).rows() == kKeys);
+    CHECK(run(job, input,
+              {Aggregate{{"k"}, {"count(*)"}, Emission::AtEnd, Phase::Partial},
+               Aggregate{{"k"}, {"count(*)"}, Emission::AtEnd, Phase::Merge}})
+              .rows() == kKeys);
     return static_cast<double>(std::clock() - start);
   };
   Random random(1);
@@ -152,7 +166,8 @@ TEST_CASE("state does not outlive its window") {
   Operator op(catalog(), job, schema_of("t BIGINT"), {Window{{}, {"count(DISTINCT t)"}, EventTime{"t", 0}, 10}});
   std::int64_t windows = 0;
   const Sink count = [&](const Batch& batch) {
-    for (std::size_t row = 0; row < batch.size; ++row) windows += batch.columns[2].at(row).as<std::int64_t>() == 1 ? 1 : 1'000'000;
+    for (std::size_t row = 0; row < batch.size; ++row)
+      windows += batch.columns[2].at(row).as<std::int64_t>() == 1 ? 1 : 1'000'000;
   };
   std::size_t early_bytes = 0;
   for (std::int64_t round = 0; round < 100; ++round) {
@@ -172,7 +187,8 @@ TEST_CASE("a stray retraction harms no other row") {
   const Table input = changelog("k STRING, v INT", {{"-D", "p", 1}, {"+I", "q", 2}});
   CHECK(everywhere(input, {Aggregate{{"k"}, {"sum(v)"}}}) == Lines{"q|2"});
   CHECK(everywhere(input, {Aggregate{{"k"}, {"sum(2 / (v - 1))"}, Emission::PerBatch}}) == Lines{"+I q|2"});
-  CHECK(everywhere(changelog("k STRING, v INT", {{"-D", "p", 1}, {"+I", "p", 2}}), {Aggregate{{"k"}, {"top2(v)"}}}) == Lines{"p|2|1"});
+  CHECK(everywhere(changelog("k STRING, v INT", {{"-D", "p", 1}, {"+I", "p", 2}}), {Aggregate{{"k"}, {"top2(v)"}}}) ==
+        Lines{"p|2|1"});
   for_both_engines([&](Job& job) {
     run(job, input, {Aggregate{{"k"}, {"sum(v)"}}});
     CHECK(job.counters["dropped_retractions"] == 1);
@@ -180,8 +196,10 @@ TEST_CASE("a stray retraction harms no other row") {
 }
 
 TEST_CASE("window bounds round down, and a row joins two sessions") {
-  CHECK(everywhere(values("BIGINT", {-1500}), {Window{{}, {"count(*)"}, EventTime{"v"}, 1000}}) == Lines{"-2000|-1000|1"});
-  CHECK(everywhere(values("BIGINT", {0, 18, 9}), {Window{{}, {"count(*)"}, EventTime{"v"}, 0, 0, 10}}) == Lines{"0|28|3"});
+  CHECK(everywhere(values("BIGINT", {-1500}), {Window{{}, {"count(*)"}, EventTime{"v"}, 1000}}) ==
+        Lines{"-2000|-1000|1"});
+  CHECK(everywhere(values("BIGINT", {0, 18, 9}), {Window{{}, {"count(*)"}, EventTime{"v"}, 0, 0, 10}}) ==
+        Lines{"0|28|3"});
 }
 
 }  // namespace

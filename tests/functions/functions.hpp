@@ -87,7 +87,9 @@ struct Scale {
 };
 
 struct Flip {
-  static auto eval(const lf::RowView<std::int32_t, std::string_view>& pair) { return std::tuple(std::get<1>(pair), std::get<0>(pair)); }
+  static auto eval(const lf::RowView<std::int32_t, std::string_view>& pair) {
+    return std::tuple(std::get<1>(pair), std::get<0>(pair));
+  }
 };
 
 struct Ticket {

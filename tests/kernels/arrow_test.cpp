@@ -29,7 +29,8 @@ class Producer {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     const std::size_t bytes = items.size() * sizeof(T);
     const std::size_t usable = (bytes / page + 1) * page;
-    auto* start = static_cast<char*>(mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    auto* start =
+        static_cast<char*>(mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     mappings_.emplace_back(start, usable + page);
     REQUIRE(mprotect(start + usable, page, PROT_NONE) == 0);
     return bytes == 0 ? start + usable : std::memcpy(start + usable - bytes, items.data(), bytes);
@@ -41,7 +42,8 @@ class Producer {
     return buffer(bytes);
   }
 
-  Node node(const char* format, std::int64_t length, std::vector<const void*> buffers, const std::vector<Node>& children = {}) {
+  Node node(const char* format, std::int64_t length, std::vector<const void*> buffers,
+            const std::vector<Node>& children = {}) {
     auto& schemas = child_schemas_.emplace_back();
     auto& arrays = child_arrays_.emplace_back();
     for (const Node& child : children) {
@@ -49,9 +51,11 @@ class Producer {
       arrays.push_back(child.array);
     }
     auto& held = buffers_.emplace_back(std::move(buffers));
-    return {&schemas_.emplace_back(ArrowSchema{format, "v", nullptr, 0, std::ssize(children), schemas.data(), nullptr, [](ArrowSchema*) {}}),
-            &arrays_.emplace_back(ArrowArray{length, -1, 0, std::ssize(held), std::ssize(children), held.data(), arrays.data(), nullptr,
-                                             [](ArrowArray* array) { ++*static_cast<int*>(array->private_data); }, &releases})};
+    return {&schemas_.emplace_back(ArrowSchema{format, "v", nullptr, 0, std::ssize(children), schemas.data(), nullptr,
+                                               [](ArrowSchema*) {}}),
+            &arrays_.emplace_back(
+                ArrowArray{length, -1, 0, std::ssize(held), std::ssize(children), held.data(), arrays.data(), nullptr,
+                           [](ArrowArray* array) { ++*static_cast<int*>(array->private_data); }, &releases})};
   }
   static Node sliced(Node whole, std::int64_t offset, std::int64_t length) {
     whole.array->offset = offset;
@@ -85,10 +89,15 @@ using Longs = std::vector<std::int64_t>;
 
 TEST_CASE("a slice's offset applies to its validity, and a parent's to its children") {
   Producer p;
-  const auto whole = [&] { return p.node("l", 11, {p.bits("11011011101"), p.buffer(Longs{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024})}); };
+  const auto whole = [&] {
+    return p.node("l", 11, {p.bits("11011011101"), p.buffer(Longs{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024})});
+  };
   CHECK(aggregate(p.column(Producer::sliced(whole(), 3, 7)), {"sum(v)", "count(v)"}) == "472|5");
-  CHECK(aggregate(Producer::imported(Producer::sliced(p.node("+s", 0, {nullptr}, {Producer::sliced(whole(), 1, 10)}), 2, 7)), {"sum(v)", "count(v)"}) == "472|5");
-  CHECK(aggregate(p.column(Producer::sliced(p.node("+s", 0, {nullptr}, {whole()}), 3, 7)), {"sum(v.v)", "count(v.v)"}) == "472|5");
+  CHECK(aggregate(
+            Producer::imported(Producer::sliced(p.node("+s", 0, {nullptr}, {Producer::sliced(whole(), 1, 10)}), 2, 7)),
+            {"sum(v)", "count(v)"}) == "472|5");
+  CHECK(aggregate(p.column(Producer::sliced(p.node("+s", 0, {nullptr}, {whole()}), 3, 7)),
+                  {"sum(v.v)", "count(v.v)"}) == "472|5");
 }
 
 TEST_CASE("an unknown null count means that the validity buffer decides") {
@@ -108,14 +117,18 @@ TEST_CASE("bytes under a NULL never raise") {
 TEST_CASE("a string's encoding does not change the answer") {
   Producer p;
   const auto dictionary = p.node("u", 3, {p.bits("101"), p.buffer(Ints{0, 1, 1, 2}), p.text("pp")});
-  const Table keys = p.column(Producer::encoded(p.node("c", 4, {p.bits("1110"), p.buffer(std::vector<std::int8_t>{0, 2, 1, -9})}), dictionary));
+  const Table keys = p.column(
+      Producer::encoded(p.node("c", 4, {p.bits("1110"), p.buffer(std::vector<std::int8_t>{0, 2, 1, -9})}), dictionary));
   CHECK(everywhere(keys, {Aggregate{{"v"}, {"count(*)"}}}) == Lines{"NULL|2", "p|2"});
 
   const std::string_view longer = "lane-ba, and more";
-  std::array<std::array<char, 16>, 2> views{{{7, 0, 0, 0, 'l', 'a', 'n', 'e', '-', 'a', 'z'}, {17, 0, 0, 0, 'l', 'a', 'n', 'e'}}};
-  for (const auto strings : {p.node("u", 2, {nullptr, p.buffer(Ints{0, 7, 24}), p.text("lane-azlane-ba, and more")}),
-                             p.node("U", 2, {nullptr, p.buffer(Longs{0, 7, 24}), p.text("lane-azlane-ba, and more")}),
-                             p.node("vu", 2, {nullptr, p.buffer(std::vector(views.begin(), views.end())), p.text(longer), p.buffer(Longs{17})})}) {
+  std::array<std::array<char, 16>, 2> views{
+      {{7, 0, 0, 0, 'l', 'a', 'n', 'e', '-', 'a', 'z'}, {17, 0, 0, 0, 'l', 'a', 'n', 'e'}}};
+  for (const auto strings :
+       {p.node("u", 2, {nullptr, p.buffer(Ints{0, 7, 24}), p.text("lane-azlane-ba, and more")}),
+        p.node("U", 2, {nullptr, p.buffer(Longs{0, 7, 24}), p.text("lane-azlane-ba, and more")}),
+        p.node("vu", 2,
+               {nullptr, p.buffer(std::vector(views.begin(), views.end())), p.text(longer), p.buffer(Longs{17})})}) {
     const Table input = p.column(strings);
     CHECK(aggregate(input, {"min(v)", "max(upper(v))"}) == "lane-az|LANE-BA, AND MORE");
   }
@@ -126,7 +139,8 @@ TEST_CASE("a function of a dictionary runs once for each entry, and an unused en
   const auto entries = [&] { return p.node("u", 3, {nullptr, p.buffer(Ints{0, 1, 3, 4}), p.text("1.2x")}); };
   Ints indices(3000);
   for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = static_cast<int>(i % 2);
-  const Table input = p.column(Producer::encoded(p.node("i", 3000, {p.bits("0" + std::string(2999, '1')), p.buffer(indices)}), entries()));
+  const Table input = p.column(
+      Producer::encoded(p.node("i", 3000, {p.bits("0" + std::string(2999, '1')), p.buffer(indices)}), entries()));
   Job job;
   const Lines lengths = lines(run(job, input, {Select{{"or_zero(watched(char_length(v)))"}}}));
   CHECK(Lines(lengths.begin(), lengths.begin() + 3) == Lines{"0", "2", "1"});
@@ -145,19 +159,25 @@ TEST_CASE("no kernel reads past a buffer, whatever its length and bit offset") {
     }
     const auto size = static_cast<std::size_t>(total);
     const std::int64_t offset = std::min(total - 1, total * 5 % 9);
-    std::vector<Producer::Node> columns{p.node("l", total, {p.bits(valid), p.buffer(Longs(size, 3))}),
-                                        p.node("i", total, {nullptr, p.buffer(Ints(size, 2))}),
-                                        p.node("g", total, {nullptr, p.buffer(std::vector(size, 0.5))}),
-                                        p.node("b", total, {p.bits(valid), p.bits(valid)}),
-                                        p.node("u", total, {nullptr, p.buffer(ends), p.text(std::string(static_cast<std::size_t>(ends.back()), 'a'))}),
-                                        p.node("d:10,0", total, {nullptr, p.buffer(std::vector<Int128>(size, 4))})};
-    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].schema->name = std::array{"l", "i", "g", "b", "u", "d"}[i];
-    const Table input = Producer::imported(Producer::sliced(p.node("+s", 0, {nullptr}, columns), offset, total - offset));
+    std::vector<Producer::Node> columns{
+        p.node("l", total, {p.bits(valid), p.buffer(Longs(size, 3))}),
+        p.node("i", total, {nullptr, p.buffer(Ints(size, 2))}),
+        p.node("g", total, {nullptr, p.buffer(std::vector(size, 0.5))}),
+        p.node("b", total, {p.bits(valid), p.bits(valid)}),
+        p.node("u", total, {nullptr, p.buffer(ends), p.text(std::string(static_cast<std::size_t>(ends.back()), 'a'))}),
+        p.node("d:10,0", total, {nullptr, p.buffer(std::vector<Int128>(size, 4))})};
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      columns[i].schema->name = std::array{"l", "i", "g", "b", "u", "d"}[i];
+    const Table input =
+        Producer::imported(Producer::sliced(p.node("+s", 0, {nullptr}, columns), offset, total - offset));
     const auto present = std::count(valid.begin() + offset, valid.end(), '1');
-    const std::vector<Expression> calls{"sum(l + l)", "weighted_avg(l, i)", "avg(g * g)", "count(*) FILTER (WHERE b AND i < 3)", "avg(d)", "min(upper(u)) FILTER (WHERE g = g)"};
+    const std::vector<Expression> calls{"sum(l + l)", "weighted_avg(l, i)",
+                                        "avg(g * g)", "count(*) FILTER (WHERE b AND i < 3)",
+                                        "avg(d)",     "min(upper(u)) FILTER (WHERE g = g)"};
     for_each_mode([&](Job& job) {
       CHECK(lines(run(job, input, {Aggregate{{}, calls}}))[0].starts_with(
-          (present == 0 ? "NULL|NULL" : std::to_string(6 * present) + "|3") + "|0.25|" + std::to_string(present) + "|4.000000|A"));
+          (present == 0 ? "NULL|NULL" : std::to_string(6 * present) + "|3") + "|0.25|" + std::to_string(present) +
+          "|4.000000|A"));
       CHECK(run(job, input, {Select{{"u", "l", "d"}, "i = 2"}}).rows() == input.rows());
       CHECK(run(job, input, {Aggregate{{"u"}, {"sum(i)"}}}).rows() == std::min<std::size_t>(input.rows(), 2));
       CHECK(run(job, input, {Aggregate{{"u", "i"}, {"sum(d)"}}}).rows() == std::min<std::size_t>(input.rows(), 2));
@@ -181,18 +201,25 @@ TEST_CASE("import and export share buffers, and release them once, when the last
 }
 
 TEST_CASE("every type and row kind survives a stream's export and import") {
-  Schema schema = schema_of("a BOOLEAN, b TINYINT, c SMALLINT, d INT, e BIGINT, f FLOAT, g DOUBLE, h DECIMAL(30,4), i STRING, j BYTES, "
-                            "k DATE, l TIMESTAMP(6), m ARRAY<ROW<x STRING, y ARRAY<INT>>>", true);
+  Schema schema = schema_of(
+      "a BOOLEAN, b TINYINT, c SMALLINT, d INT, e BIGINT, f FLOAT, g DOUBLE, h DECIMAL(30,4), i STRING, j BYTES, "
+      "k DATE, l TIMESTAMP(6), m ARRAY<ROW<x STRING, y ARRAY<INT>>>",
+      true);
   Random random(3);
   std::vector<Value::List> rows(200);
   std::vector<RowKind> kinds;
   for (Value::List& row : rows) {
-    for (const Field& field : schema.fields) row.push_back(below(random, 5) == 0 ? kNull : sample_value(field.type, Variety::Wide, random));
+    for (const Field& field : schema.fields)
+      row.push_back(below(random, 5) == 0 ? kNull : sample_value(field.type, Variety::Wide, random));
     kinds.push_back(static_cast<RowKind>(below(random, 4)));
   }
   const Table original = in_batches({schema, {make_batch(schema, rows, kinds)}}, 67);
   ArrowArrayStream stream{};
-  export_stream({schema, [&, next = std::size_t{0}]() mutable { return next < original.batches.size() ? std::optional(original.batches[next++]) : std::nullopt; }}, &stream);
+  export_stream({schema,
+                 [&, next = std::size_t{0}]() mutable {
+                   return next < original.batches.size() ? std::optional(original.batches[next++]) : std::nullopt;
+                 }},
+                &stream);
   const Table back = collect(import_stream(&stream, "op"));
   CHECK(lines(back) == lines(original));
   CHECK(back.batches[2].row(0) == rows[134]);
@@ -206,7 +233,8 @@ TEST_CASE("a stream's failure keeps its message") {
 
 TEST_CASE("other fixed-width types pass through, and the rest are refused by name") {
   Producer p;
-  const Table unsigned_ints = p.column(p.node("S", 3, {p.bits("101"), p.buffer(std::vector<std::uint16_t>{1, 2, 0xFFFE})}));
+  const Table unsigned_ints =
+      p.column(p.node("S", 3, {p.bits("101"), p.buffer(std::vector<std::uint16_t>{1, 2, 0xFFFE})}));
   CHECK(everywhere(unsigned_ints, {Select{{"v"}, "v IS NOT NULL"}}) == Lines{"x'0100'", "x'feff'"});
   CHECK(evaluate(unsigned_ints, "abs(v)") == Mentions{"abs(Arrow uint16 'S') has no overload"});
   CHECK(error_of([&] { p.column(p.node("+m", 0, {})); }) == "column 'v': the Arrow type map '+m' is not supported");
@@ -225,9 +253,12 @@ TEST_CASE("a malformed array is refused, and still released") {
   CHECK(fault_in(p.node("l", 2, {nullptr})) == Mentions{"wrong number of buffers"});
   CHECK(fault_in(p.node("l", 2, {nullptr, nullptr})) == Mentions{"values are missing"});
   CHECK(fault_in(p.node("l", -1, {nullptr, nullptr})) == Mentions{"negative"});
-  CHECK(fault_in(p.node("+l", 1, {nullptr, p.buffer(Ints{0, 3})}, {p.node("i", 2, {nullptr, p.buffer(Ints{1, 2})})})) == Mentions{"shorter than its parent"});
-  CHECK(fault_in(Producer::encoded(p.node("i", 1, {nullptr, p.buffer(Ints{1})}), p.node("i", 1, {nullptr, p.buffer(Ints{5})}))) == Mentions{"out of range"});
-  CHECK(fault_in(p.node("vu", 1, {nullptr, p.buffer(Ints{20, 0, 0, 0}), p.text("short"), p.buffer(Longs{5})})) == Mentions{"outside its buffers"});
+  CHECK(fault_in(p.node("+l", 1, {nullptr, p.buffer(Ints{0, 3})}, {p.node("i", 2, {nullptr, p.buffer(Ints{1, 2})})})) ==
+        Mentions{"shorter than its parent"});
+  CHECK(fault_in(Producer::encoded(p.node("i", 1, {nullptr, p.buffer(Ints{1})}),
+                                   p.node("i", 1, {nullptr, p.buffer(Ints{5})}))) == Mentions{"out of range"});
+  CHECK(fault_in(p.node("vu", 1, {nullptr, p.buffer(Ints{20, 0, 0, 0}), p.text("short"), p.buffer(Longs{5})})) ==
+        Mentions{"outside its buffers"});
   CHECK(fault_in(p.node("d:40,2", 0, {nullptr, nullptr})) == Mentions{"precision from 1 to 38"});
 }
 

@@ -5,7 +5,8 @@ namespace {
 
 TEST_CASE("each mode runs the backend and the ISA that it names") {
   for_each_mode([](Job& job) {
-    const std::string ran = " on " + std::string(to_string(job.backend)) + ", " + std::string(to_string(job.isa)) + "\n";
+    const std::string ran =
+        " on " + std::string(to_string(job.backend)) + ", " + std::string(to_string(job.isa)) + "\n";
     const Operator op(catalog(), job, schema_of("v DOUBLE"), {Aggregate{{}, {"sum(v + v)"}}});
     CHECK(op.explain() == Mentions{"plus(DOUBLE, DOUBLE) -> DOUBLE" + ran});
     CHECK(op.explain() == Mentions{"sum(DOUBLE) -> DOUBLE" + ran});
@@ -39,7 +40,8 @@ void check_arithmetic(const std::string& type) {
       } else if (++overflows < 8) {
         std::vector<Value::List> rows(100, {1, 1});
         rows[40] = {a, b};
-        CHECK(evaluate(table("a " + type + ", b " + type, rows), std::string("a ") + sign + " b") == Mentions{"failed at row 41: overflow"});
+        CHECK(evaluate(table("a " + type + ", b " + type, rows), std::string("a ") + sign + " b") ==
+              Mentions{"failed at row 41: overflow"});
       }
     }
     CHECK(evaluate(table("a " + type + ", b " + type, fitting), std::string("a ") + sign + " b") == expected);
@@ -61,7 +63,8 @@ TEST_CASE("integer arithmetic is exact, or an error that names the function and 
 }
 
 TEST_CASE("a discount applies from its threshold up") {
-  CHECK(evaluate(values("DOUBLE", {99.0, 100.0, kNull, kNaN}), "bulk_discount(v, 100, 0.25)") == "99.0, 75.0, NULL, NaN");
+  CHECK(evaluate(values("DOUBLE", {99.0, 100.0, kNull, kNaN}), "bulk_discount(v, 100, 0.25)") ==
+        "99.0, 75.0, NULL, NaN");
   CHECK(evaluate("add(1, 2)") == "3");
 }
 
@@ -70,8 +73,10 @@ TEST_CASE("rounding keeps signs, passes NaN on, and goes by the shortest decimal
   CHECK(evaluate(numbers, "floor(v)") == "-1.0, 2.0, 1e+300, NaN, -0.0");
   CHECK(evaluate(numbers, "ceil(v)") == "-0.0, 3.0, 1e+300, NaN, -0.0");
   CHECK(evaluate(numbers, "round(v)") == "-1.0, 3.0, 1e+300, NaN, 0.0");
-  CHECK(evaluate(values("DOUBLE", {1.15e-20, 123456789012345.67, 0.049999999999999996}), "round(v, 21)") == "1.2e-20, 123456789012345.67, 0.049999999999999996");
-  CHECK(evaluate(values("DOUBLE", {123456789012345.65, 0.049999999999999996}), "round(v, 1)") == "123456789012345.7, 0.0");
+  CHECK(evaluate(values("DOUBLE", {1.15e-20, 123456789012345.67, 0.049999999999999996}), "round(v, 21)") ==
+        "1.2e-20, 123456789012345.67, 0.049999999999999996");
+  CHECK(evaluate(values("DOUBLE", {123456789012345.65, 0.049999999999999996}), "round(v, 1)") ==
+        "123456789012345.7, 0.0");
   CHECK(evaluate(values("FLOAT", {2.675}), "round(v, 2)") == "2.68");
   CHECK(evaluate(values("INT", {1250, -1250, 49}), "round(v, -2)") == "1300, -1300, 0");
   CHECK(evaluate(values("INT", {2147483647}), "round(v, -1)") == Mentions{"overflow"});
@@ -85,7 +90,8 @@ TEST_CASE("decimal arithmetic has Flink's result types, and rounds once") {
   CHECK(evaluate("show(-7.5 % 2)") == "DECIMAL(2,1) -1.5");
   CHECK(evaluate("show(round(9.995, 2))") == "DECIMAL(4,2) 10.00");
   CHECK(evaluate("show(floor(-9.5))") == "DECIMAL(2,0) -10");
-  CHECK(evaluate("12345678901234567890.123456789012345678 * 10000000000.000000000000000001") == "123456789012345678901234567902.469136");
+  CHECK(evaluate("12345678901234567890.123456789012345678 * 10000000000.000000000000000001") ==
+        "123456789012345678901234567902.469136");
   CHECK(evaluate("99999999999999999999999999999999999999 + 1") == Mentions{"plus failed at row 1: overflow"});
   CHECK(evaluate("99999999999999999999999999999999999999 > 0.00000000000000000001") == "TRUE");
   CHECK(evaluate("1.0 / 0.0") == Mentions{"division by zero"});
@@ -122,7 +128,8 @@ TEST_CASE("string functions agree between their ASCII and Unicode paths, and sur
   CHECK(evaluate("concat('a')") == "a");
   CHECK(evaluate(values("STRING", {"a\xF0\x9F"}), "char_length(substring(upper(v), 1, 9)) + hash_code(v) * 0") == "2");
   Job job{.parameters = {{"hashcode_factor", "many"}}};
-  CHECK(error_of([&] { run(job, ascii, {Select{{"hash_code(v)"}}}); }) == "hash_code failed to open: the job parameter hashcode_factor must be an INT, but is 'many'");
+  CHECK(error_of([&] { run(job, ascii, {Select{{"hash_code(v)"}}}); }) ==
+        "hash_code failed to open: the job parameter hashcode_factor must be an INT, but is 'many'");
 }
 
 }  // namespace

@@ -20,8 +20,10 @@ Precise reduced(double angle) {
 /// Every binade, the ranges where libraries switch methods, and the doubles next to multiples of pi/2.
 std::vector<double> whole_domain() {
   Random random(7);
-  std::vector<double> inputs{0, 1, 0.5, 709.5, 709.78, 720, 745, 1e4, 1e10, 1e22, 5e-324, 2.2e-308, 1.797e308, kInf, kNaN, 1 - 0x1p-53, 1 + 0x1p-52};
-  for (int exponent = -1074; exponent < 1024; exponent += 3) inputs.push_back(std::ldexp(1 + fraction(random), exponent));
+  std::vector<double> inputs{0,    1,      0.5,      709.5,     709.78, 720,  745,         1e4,        1e10,
+                             1e22, 5e-324, 2.2e-308, 1.797e308, kInf,   kNaN, 1 - 0x1p-53, 1 + 0x1p-52};
+  for (int exponent = -1074; exponent < 1024; exponent += 3)
+    inputs.push_back(std::ldexp(1 + fraction(random), exponent));
   for (const double range : {1.0, 4.0, 750.0, 40000.0}) {
     for (int i = 0; i < 350; ++i) inputs.push_back(range * fraction(random));
   }
@@ -35,7 +37,9 @@ std::vector<double> whole_domain() {
   return inputs;
 }
 
-Table column_of(const std::vector<double>& inputs) { return values("DOUBLE", Value::List(inputs.begin(), inputs.end())); }
+Table column_of(const std::vector<double>& inputs) {
+  return values("DOUBLE", Value::List(inputs.begin(), inputs.end()));
+}
 
 std::vector<double> results_of(Job& job, const Table& input, const std::string& call) {
   std::vector<double> results;
@@ -86,11 +90,17 @@ TEST_CASE("each math function is within 4 ULP over its whole domain, wherever a 
   check_function("tan(v)", std::tan, [](double x) { return tan(reduced(x)); });
   check_function("asin(v)", std::asin, [](double x) { return asin(Precise(x)); });
   check_function("acos(v)", std::acos, [](double x) { return acos(Precise(x)); });
-  const auto arc_tangent = [](const Precise& x) { return abs(x) > 1 ? (x > 0 ? 1 : -1) * acos(Precise(0)) - atan(1 / x) : atan(x); };
+  const auto arc_tangent = [](const Precise& x) {
+    return abs(x) > 1 ? (x > 0 ? 1 : -1) * acos(Precise(0)) - atan(1 / x) : atan(x);
+  };
   check_function("atan(v)", std::atan, [&](double x) { return arc_tangent(x); });
-  check_function("atan2(v, 3)", [](double x) { return std::atan2(x, 3); }, [&](double x) { return arc_tangent(Precise(x) / 3); });
-  check_function("power(v, 2.75)", [](double x) { return std::pow(x, 2.75); }, [](double x) { return exp(log(Precise(x)) * 2.75); });
-  check_function("power(1.5, v)", [](double x) { return std::pow(1.5, x); }, [](double x) { return exp(log(Precise(1.5)) * x); });
+  check_function(
+      "atan2(v, 3)", [](double x) { return std::atan2(x, 3); }, [&](double x) { return arc_tangent(Precise(x) / 3); });
+  check_function(
+      "power(v, 2.75)", [](double x) { return std::pow(x, 2.75); },
+      [](double x) { return exp(log(Precise(x)) * 2.75); });
+  check_function(
+      "power(1.5, v)", [](double x) { return std::pow(1.5, x); }, [](double x) { return exp(log(Precise(1.5)) * x); });
 }
 
 TEST_CASE("haversine is right to 13 digits, from a metre to across the world") {
@@ -105,7 +115,8 @@ TEST_CASE("haversine is right to 13 digits, from a metre to across the world") {
     const Precise radians = acos(Precise(-1)) / 180;
     const Precise north = sin((Precise(to[0]) - from[0]) * radians / 2);
     const Precise east = sin((Precise(to[1]) - from[1]) * radians / 2);
-    truths.push_back(static_cast<double>(2 * 6371 * asin(sqrt(north * north + cos(from[0] * radians) * cos(to[0] * radians) * east * east))));
+    truths.push_back(static_cast<double>(
+        2 * 6371 * asin(sqrt(north * north + cos(from[0] * radians) * cos(to[0] * radians) * east * east))));
   }
   for_each_mode([&](Job& job) {
     const auto found = results_of(job, table("a DOUBLE, b DOUBLE, c DOUBLE, d DOUBLE", rows), "haversine(a, b, c, d)");

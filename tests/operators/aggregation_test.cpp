@@ -12,15 +12,18 @@ using KeyColumns = std::vector<ModelColumn>;
 /// Flink's emit rules, on results recomputed from scratch.
 class Model {
  public:
-  Model(KeyColumns keys, std::vector<ModelCall> calls, bool is_table) : keys_(std::move(keys)), calls_(std::move(calls)), is_table_(is_table) {}
+  Model(KeyColumns keys, std::vector<ModelCall> calls, bool is_table)
+      : keys_(std::move(keys)), calls_(std::move(calls)), is_table_(is_table) {}
 
   Lines changelog(const ModelRows& changes, std::size_t batch_size, bool per_row) {
     Lines out;
     for (std::size_t first = 0; first < changes.size(); first += batch_size) {
       std::vector<std::pair<std::string, Lines>> touched;
-      for (const Value::List& change : std::span(changes).subspan(first, std::min(batch_size, changes.size() - first))) {
+      for (const Value::List& change :
+           std::span(changes).subspan(first, std::min(batch_size, changes.size() - first))) {
         const std::string key = key_of(change);
-        if (std::ranges::count(touched, key, &std::pair<std::string, Lines>::first) == 0) touched.emplace_back(key, result(key));
+        if (std::ranges::count(touched, key, &std::pair<std::string, Lines>::first) == 0)
+          touched.emplace_back(key, result(key));
         apply(key, change);
       }
       for (const auto& [key, before] : touched) report(before, result(key), per_row, out);
@@ -38,15 +41,19 @@ class Model {
   std::string key_of(const Value::List& change) const {
     static const Schema schema = schema_of(kModelFields);
     std::string text;
-    for (const ModelColumn column : keys_) text += (text.empty() ? "" : "|") + to_string(change[column + 1U], schema.fields[column].type);
+    for (const ModelColumn column : keys_)
+      text += (text.empty() ? "" : "|") + to_string(change[column + 1U], schema.fields[column].type);
     return text;
   }
   void apply(const std::string& key, const Value::List& change) {
     ModelRows& rows = groups_[key];
     const Value::List row(change.begin() + 1, change.end());
-    retracts(parse_row_kind(change[0].get<std::string>())) ? static_cast<void>(std::erase(rows, row)) : rows.push_back(row);
+    retracts(parse_row_kind(change[0].get<std::string>())) ? static_cast<void>(std::erase(rows, row))
+                                                           : rows.push_back(row);
   }
-  Lines result(const std::string& key) { return groups_[key].empty() ? Lines() : model_lines(key, calls_, groups_[key]); }
+  Lines result(const std::string& key) {
+    return groups_[key].empty() ? Lines() : model_lines(key, calls_, groups_[key]);
+  }
 
   void report(const Lines& before, const Lines& after, bool per_row, Lines& out) const {
     if (before == after && !(is_table_ && per_row)) return;
@@ -60,7 +67,8 @@ class Model {
   std::map<std::string, ModelRows> groups_;
 };
 
-void check_against_model(const ModelRows& changes, bool updating, const KeyColumns& key_columns, const std::vector<ModelCall>& calls, bool every_mode) {
+void check_against_model(const ModelRows& changes, bool updating, const KeyColumns& key_columns,
+                         const std::vector<ModelCall>& calls, bool every_mode) {
   Table input = changelog(kModelFields, changes);
   input.schema.updating = updating;
   std::vector<Expression> keys;
@@ -74,12 +82,18 @@ void check_against_model(const ModelRows& changes, bool updating, const KeyColum
   const Lines last = model.final_rows();
   REQUIRE(!last.empty());
   (every_mode ? for_each_mode : for_both_engines)([&](Job& job) {
-    const auto output = [&](std::size_t size, Emission emission) { return run(job, in_batches(input, size), {Aggregate{keys, expressions, emission}}); };
+    const auto output = [&](std::size_t size, Emission emission) {
+      return run(job, in_batches(input, size), {Aggregate{keys, expressions, emission}});
+    };
     CHECK(sorted(lines(output(5000, Emission::AtEnd))) == last);
     CHECK(final_lines(output(5000, Emission::PerBatch)) == last);
-    CHECK(incremental ? final_lines(output(37, Emission::PerBatch)) == last : lines(output(37, Emission::PerBatch)) == per_batch);
-    CHECK(incremental ? final_lines(output(1100, Emission::PerRow)) == last : lines(output(1100, Emission::PerRow)) == per_row);
-    CHECK(final_lines(run(job, in_batches(input, 29), {Aggregate{keys, expressions, Emission::PerBatch, Phase::Partial}, Aggregate{keys, expressions, Emission::PerBatch, Phase::Merge}})) == last);
+    CHECK(incremental ? final_lines(output(37, Emission::PerBatch)) == last
+                      : lines(output(37, Emission::PerBatch)) == per_batch);
+    CHECK(incremental ? final_lines(output(1100, Emission::PerRow)) == last
+                      : lines(output(1100, Emission::PerRow)) == per_row);
+    CHECK(final_lines(run(job, in_batches(input, 29),
+                          {Aggregate{keys, expressions, Emission::PerBatch, Phase::Partial},
+                           Aggregate{keys, expressions, Emission::PerBatch, Phase::Merge}})) == last);
   });
 }
 
@@ -91,7 +105,8 @@ TEST_CASE("random changelogs through every accumulator, backend and emission mod
     std::uint64_t key_count;
     std::uint64_t retract_percent;
   };
-  const std::vector<Shape> shapes{{{kKey}, 1300, 200, 45}, {{kName}, 200, 5, 47}, {{kName, kKey}, 200, 20, 0}, {{kKey, kW}, 200, 9, 30}};
+  const std::vector<Shape> shapes{
+      {{kKey}, 1300, 200, 45}, {{kName}, 200, 5, 47}, {{kName, kKey}, 200, 20, 0}, {{kKey, kW}, 200, 9, 30}};
   for (const Shape& shape : shapes) {
     const ModelRows changes = random_changelog(random, shape.rows, shape.key_count, shape.retract_percent);
     INFO(shape.rows, " rows, ", shape.key_count, " keys, ", shape.retract_percent, "% retractions");
@@ -108,7 +123,8 @@ TEST_CASE("random changelogs through every accumulator, backend and emission mod
 }
 
 TEST_CASE("each kind of key index agrees with the row engine as keys come, drift and go") {
-  for (const char* keys : {"a TINYINT, b SMALLINT, c BOOLEAN", "a BIGINT", "a FLOAT, b SMALLINT", "a STRING", "a DECIMAL(30,2), b STRING, c DATE"}) {
+  for (const char* keys : {"a TINYINT, b SMALLINT, c BOOLEAN", "a BIGINT", "a FLOAT, b SMALLINT", "a STRING",
+                           "a DECIMAL(30,2), b STRING, c DATE"}) {
     INFO(keys);
     const Schema schema = schema_of(keys, true);
     Random random(3);
@@ -117,7 +133,8 @@ TEST_CASE("each kind of key index agrees with the row engine as keys come, drift
       Value::List& row = rows.emplace_back(Value::List{"+I"});
       // Dense and drifting first, then scattered, then edge values.
       const Variety variety = i < 6000 ? Variety::Ordinary : i < 23000 ? Variety::Wide : Variety::Edges;
-      for (const Field& field : schema.fields) row.push_back(below(random, 30) == 0 ? kNull : sample_value(field.type, variety, random));
+      for (const Field& field : schema.fields)
+        row.push_back(below(random, 30) == 0 ? kNull : sample_value(field.type, variety, random));
       if (i < 6000 && schema.fields[0].type.id == TypeId::BigInt) row[1] = i * (i % 2 == 0 ? 2 : -2);
     }
     for (std::size_t i = 0; i < 24000; ++i) {
@@ -129,16 +146,21 @@ TEST_CASE("each kind of key index agrees with the row engine as keys come, drift
     const Table input = in_batches(changelog(keys, rows), 2500);
     Job by_row{Backend::Row};
     Job by_block;
-    CHECK(first_difference(run(by_row, input, {query}), run(by_block, input, {query}), {}, "row", "block").value_or("") == "");
+    CHECK(
+        first_difference(run(by_row, input, {query}), run(by_block, input, {query}), {}, "row", "block").value_or("") ==
+        "");
   }
 }
 
 TEST_CASE("a group that empties starts afresh, at any batch size") {
-  const Table input = changelog("k INT, v INT", {{"+I", 1, 5}, {"-D", 1, 100}, {"+I", 1, 7}, {"+I", 2, 1}, {"-D", 2, 9}});
+  const Table input =
+      changelog("k INT, v INT", {{"+I", 1, 5}, {"-D", 1, 100}, {"+I", 1, 7}, {"+I", 2, 1}, {"-D", 2, 9}});
   CHECK(everywhere(input, {Aggregate{{"k"}, {"sum(v)", "min(v)"}}}) == Lines{"1|7|7"});
-  CHECK(everywhere(input, {Aggregate{{"k"}, {"top2_incremental(v)"}, Emission::PerRow}}) == Lines{"+I 1|5|1", "-D 1|5|1", "+I 1|7|1", "+I 2|1|1", "-D 2|1|1"});
+  CHECK(everywhere(input, {Aggregate{{"k"}, {"top2_incremental(v)"}, Emission::PerRow}}) ==
+        Lines{"+I 1|5|1", "-D 1|5|1", "+I 1|7|1", "+I 2|1|1", "-D 2|1|1"});
   for_both_engines([&](Job& job) {
-    CHECK(final_lines(run(job, in_batches(input, 2), {Aggregate{{"k"}, {"census(v)"}, Emission::PerBatch}})) == Lines{"1|1"});
+    CHECK(final_lines(run(job, in_batches(input, 2), {Aggregate{{"k"}, {"census(v)"}, Emission::PerBatch}})) ==
+          Lines{"1|1"});
   });
 }
 
@@ -150,7 +172,9 @@ TEST_CASE("first_value follows a retraction of an older copy across partial stat
   const Table input = changelog("v INT", {{"+I", 1}, {"+I", 2}, {"+I", 1}, {"-D", 1}});
   Job job;
   const std::vector<Expression> calls{"first_value(v)", "last_value(v)"};
-  CHECK(lines(run(job, in_batches(input, 2), {Aggregate{{}, calls, Emission::PerBatch, Phase::Partial}, Aggregate{{}, calls, Emission::AtEnd, Phase::Merge}})) == Lines{"2|1"});
+  CHECK(lines(run(job, in_batches(input, 2),
+                  {Aggregate{{}, calls, Emission::PerBatch, Phase::Partial},
+                   Aggregate{{}, calls, Emission::AtEnd, Phase::Merge}})) == Lines{"2|1"});
 }
 
 TEST_CASE("a query that needs a missing method is refused when it is bound") {
@@ -158,11 +182,16 @@ TEST_CASE("a query that needs a missing method is refused when it is bound") {
   const auto refusal = [&](bool updating, const Query& query) {
     return error_of([&] { static_cast<void>(Operator(catalog(), job, schema_of("v BIGINT", updating), {query})); });
   };
-  CHECK(refusal(true, Aggregate{{}, {"collect(v)"}}) == "collect(BIGINT) -> ARRAY<BIGINT> has no retract, which input with retractions needs");
-  CHECK(refusal(false, Aggregate{{}, {"bug_opaque(v)"}, Emission::AtEnd, Phase::Partial}) == Mentions{"has no merge, which two-phase aggregation needs"});
-  CHECK(refusal(false, Window{{}, {"bug_opaque(v)"}, EventTime{"v"}, 4, 2}) == Mentions{"has no merge, which a sliding window needs"});
-  CHECK(refusal(false, Window{{}, {"bug_opaque(v)"}, EventTime{"v"}, 0, 0, 2}) == Mentions{"has no merge, which a session window needs"});
-  CHECK(refusal(false, Over{{}, {"bug_opaque(v)"}, {"v"}, FrameUnit::Rows, 2}) == Mentions{"has no retract, which a bounded frame without merge needs"});
+  CHECK(refusal(true, Aggregate{{}, {"collect(v)"}}) ==
+        "collect(BIGINT) -> ARRAY<BIGINT> has no retract, which input with retractions needs");
+  CHECK(refusal(false, Aggregate{{}, {"bug_opaque(v)"}, Emission::AtEnd, Phase::Partial}) ==
+        Mentions{"has no merge, which two-phase aggregation needs"});
+  CHECK(refusal(false, Window{{}, {"bug_opaque(v)"}, EventTime{"v"}, 4, 2}) ==
+        Mentions{"has no merge, which a sliding window needs"});
+  CHECK(refusal(false, Window{{}, {"bug_opaque(v)"}, EventTime{"v"}, 0, 0, 2}) ==
+        Mentions{"has no merge, which a session window needs"});
+  CHECK(refusal(false, Over{{}, {"bug_opaque(v)"}, {"v"}, FrameUnit::Rows, 2}) ==
+        Mentions{"has no retract, which a bounded frame without merge needs"});
   CHECK(refusal(false, Aggregate{{}, {"frame_list(v)"}}) == "frame_list can be used only over an OVER window");
   CHECK(refusal(false, Aggregate{{}, {"top2(v)", "sum(v)"}}) == Mentions{"must be the only call"});
   CHECK(refusal(false, Aggregate{{}, {"top_n(v, 0)"}}) == Mentions{"N must be a literal from 1 to 10000"});
@@ -170,8 +199,10 @@ TEST_CASE("a query that needs a missing method is refused when it is bound") {
 }
 
 TEST_CASE("an aggregate that throws is named with its row and key") {
-  CHECK(everywhere(table("k STRING, v BIGINT", {{"a", 1}, {"b", 13}}), {Aggregate{{"k"}, {"bug_opaque(v)"}}}) == Lines{"error: bug_opaque failed at row 2, key ('b'): unlucky"});
-  CHECK(aggregate(table("a BIGINT, b BIGINT", {{1, 5}, {kMinLong, 5}}), {"sum_of_gains(a, b)"}) == Mentions{"sum_of_gains failed at row 2: overflow"});
+  CHECK(everywhere(table("k STRING, v BIGINT", {{"a", 1}, {"b", 13}}), {Aggregate{{"k"}, {"bug_opaque(v)"}}}) ==
+        Lines{"error: bug_opaque failed at row 2, key ('b'): unlucky"});
+  CHECK(aggregate(table("a BIGINT, b BIGINT", {{1, 5}, {kMinLong, 5}}), {"sum_of_gains(a, b)"}) ==
+        Mentions{"sum_of_gains failed at row 2: overflow"});
 }
 
 TEST_CASE("another query's partial state is refused") {
@@ -182,7 +213,8 @@ TEST_CASE("another query's partial state is refused") {
 }
 
 Batch scattered_keys(std::size_t count, RowKind kind) {
-  std::array<ColumnBuilder, 3> columns{ColumnBuilder(TypeId::BigInt), ColumnBuilder(TypeId::Int), ColumnBuilder(TypeId::TinyInt)};
+  std::array<ColumnBuilder, 3> columns{ColumnBuilder(TypeId::BigInt), ColumnBuilder(TypeId::Int),
+                                       ColumnBuilder(TypeId::TinyInt)};
   Random random(1);
   for (std::size_t i = 0; i < count; ++i) {
     columns[0].append(static_cast<std::int64_t>(random()));

@@ -11,7 +11,8 @@ TEST_CASE("the closest overload wins, and a failure or a tie lists the candidate
   CHECK(evaluate("which(TRUE)") == "ANY");
   CHECK(evaluate("which(1, 1e0)") == "BIGINT, DOUBLE");
   CHECK(evaluate("which(1, 1)") == Mentions{"which(INT, INT) is ambiguous between (BIGINT, DOUBLE), (DOUBLE, BIGINT)"});
-  CHECK(evaluate("or_zero(1.5)") == "error: or_zero(DECIMAL(2,1)) has no overload. Available: (BIGINT?). Cast the arguments to one of these.");
+  CHECK(evaluate("or_zero(1.5)") ==
+        "error: or_zero(DECIMAL(2,1)) has no overload. Available: (BIGINT?). Cast the arguments to one of these.");
   CHECK(evaluate("upper(1)") == Mentions{"has no overload"});
   CHECK(evaluate("nope(1)") == "error: there is no function 'nope'");
   CHECK(evaluate("nope") == "error: there is no column 'nope'. The columns are: 'unused'");
@@ -31,7 +32,8 @@ TEST_CASE("a result type follows from an argument's type or from a literal") {
   CHECK(evaluate("show(identity(1.50))") == "DECIMAL(3,2) 1.50");
   CHECK(evaluate("show(parse('abc', 'SMALLINT'))") == "SMALLINT 3");
   CHECK(evaluate("show(parse('abc', 'STR' || 'ING'))") == "STRING abc");
-  CHECK(evaluate("parse('abc', 'DOUBLE')") == Mentions{"parse failed at row 1: a value does not have the expected type"});
+  CHECK(evaluate("parse('abc', 'DOUBLE')") ==
+        Mentions{"parse failed at row 1: a value does not have the expected type"});
   CHECK(evaluate(values("STRING", {"INT"}), "parse('abc', v)") == Mentions{"must be a literal"});
   CHECK(evaluate(values("INT", {2, 100}), "cents(v)") == Mentions{"cents failed at row 2: overflow"});
 }
@@ -46,12 +48,14 @@ TEST_CASE("constructor parameters have defaults, and are set by name") {
 
 TEST_CASE("arrays and rows serve as arguments, results and keys") {
   using List = Value::List;
-  const Table input = table("xs ARRAY<INT>, r ROW<a INT, b STRING>", {{List{1, kNull, 3}, List{7, "x"}}, {List{}, List{kNull, "y"}}, {kNull, kNull}});
+  const Table input = table("xs ARRAY<INT>, r ROW<a INT, b STRING>",
+                            {{List{1, kNull, 3}, List{7, "x"}}, {List{}, List{kNull, "y"}}, {kNull, kNull}});
   CHECK(evaluate(input, "scale(xs, 0.5)") == "[0.5, NULL, 1.5], [], NULL");
   CHECK(evaluate(input, "flip(r)") == "(x, 7), (y, NULL), NULL");
   CHECK(evaluate(input, "flip(r).s") == "x, y, NULL");
   CHECK(evaluate(input, "CASE WHEN r.a = 7 THEN NULL ELSE identity(r) END") == "NULL, (NULL, y), NULL");
-  CHECK(everywhere(input, {Aggregate{{"xs"}, {"last_value(r)"}}}) == Lines{"NULL|NULL", "[1, NULL, 3]|(7, x)", "[]|(NULL, y)"});
+  CHECK(everywhere(input, {Aggregate{{"xs"}, {"last_value(r)"}}}) ==
+        Lines{"NULL|NULL", "[1, NULL, 3]|(7, x)", "[]|(NULL, y)"});
 }
 
 TEST_CASE("a function is opened and closed once, with the job's parameters, metrics, files and resources") {
@@ -72,7 +76,8 @@ TEST_CASE("a function is opened and closed once, with the job's parameters, metr
 
 TEST_CASE("a deterministic call on constants runs once, and any other for each row") {
   for_both_engines([](Job& job) {
-    CHECK(lines(run(job, values("INT", {1, 2, 3}), {Select{{"v + watched(1 + 1)", "ticket() * 10"}}})) == Lines{"3|10", "4|20", "5|30"});
+    CHECK(lines(run(job, values("INT", {1, 2, 3}), {Select{{"v + watched(1 + 1)", "ticket() * 10"}}})) ==
+          Lines{"3|10", "4|20", "5|30"});
     CHECK(job.counters["watched.calls"] == 1);
   });
 }
@@ -127,21 +132,40 @@ TEST_CASE("a filter and a projection keep row kinds over many blocks") {
   Lines expected;
   for (int i = 0; i < 20000; ++i) {
     rows.push_back({i % 4 == 0 ? "-U" : "+U", i % 7 == 0 ? kNull : Value(i), std::to_string(i)});
-    if (i % 3 != 0 && i % 7 != 0) expected.push_back((i % 4 == 0 ? "-U " : "+U ") + std::to_string(2 * i) + "|" + std::to_string(i));
+    if (i % 3 != 0 && i % 7 != 0)
+      expected.push_back((i % 4 == 0 ? "-U " : "+U ") + std::to_string(2 * i) + "|" + std::to_string(i));
   }
-  CHECK(everywhere(changelog("v INT, s STRING", rows), {Select{{"v * 2 AS d", "v", "s"}}, Select{{"d", "s"}, "v % 3 <> 0"}}) == expected);
+  CHECK(everywhere(changelog("v INT, s STRING", rows),
+                   {Select{{"v * 2 AS d", "v", "s"}}, Select{{"d", "s"}, "v % 3 <> 0"}}) == expected);
 }
 
 TEST_CASE("a lateral join gives bounded batches however much one row yields") {
   for_both_engines([](Job& job) {
-    const Table output = run(job, changelog("v INT", {{"+I", 2}, {"-D", 100000}, {"+U", 0}}), {Lateral{"series(v)", true}});
+    const Table output =
+        run(job, changelog("v INT", {{"+I", 2}, {"-D", 100000}, {"+U", 0}}), {Lateral{"series(v)", true}});
     CHECK(std::ranges::max(output.batches, {}, &Batch::size).size <= 8192);
     const Lines text = lines(output);
     REQUIRE(text.size() == 100003);
-    CHECK(Lines{text[1], text[2], text[100001], text[100002]} == Lines{"+I 2|1", "-D 100000|0", "-D 100000|99999", "+U 0|NULL"});
+    CHECK(Lines{text[1], text[2], text[100001], text[100002]} ==
+          Lines{"+I 2|1", "-D 100000|0", "-D 100000|99999", "+U 0|NULL"});
   });
-  CHECK(everywhere(values("INT", {1, -1}), {Lateral{"series(v)"}}) == Lines{"error: series failed at row 2: negative count"});
-  CHECK(everywhere(values("INT", {20000}), {Lateral{"series(v) AS i"}, Select{{"grumpy(i)"}}}) == Lines{"error: grumpy failed at row 14: unlucky"});
+  CHECK(everywhere(values("INT", {1, -1}), {Lateral{"series(v)"}}) ==
+        Lines{"error: series failed at row 2: negative count"});
+  CHECK(everywhere(values("INT", {20000}), {Lateral{"series(v) AS i"}, Select{{"grumpy(i)"}}}) ==
+        Lines{"error: grumpy failed at row 14: unlucky"});
+}
+
+TEST_CASE("a sort gives the rows that remain, in order") {
+  const Table input = changelog("k STRING, v DOUBLE", {{"+I", "a", 2.0},
+                                                       {"+I", "b", kNaN},
+                                                       {"+I", "c", kNull},
+                                                       {"+I", "d", 2.0},
+                                                       {"+I", "a", 2.0},
+                                                       {"-U", "a", 2.0},
+                                                       {"-D", "x", 1.0}});
+  CHECK(everywhere(input, {Sort{}}) == Lines{"a|2.0", "b|NaN", "c|NULL", "d|2.0"});
+  CHECK(everywhere(input, {Sort{{{"v"}, {"k", true}}}}) == Lines{"c|NULL", "d|2.0", "a|2.0", "b|NaN"});
+  CHECK(everywhere(input, {Sort{{{"v", true}}, 1, 2}}) == Lines{"a|2.0", "d|2.0"});
 }
 
 TEST_CASE("a catalog refuses a clash, and a file that is no plug-in") {

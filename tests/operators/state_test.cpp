@@ -19,9 +19,12 @@ const Sink kDrop = [](const Batch& /*batch*/) {};
 TEST_CASE("restoring after every batch, on any ISA and thread count, gives the output of never stopping") {
   Random random(1);
   const Table input = in_batches(changelog(kModelFields, random_changelog(random, 400, 12, 35)), 23);
-  std::vector<std::vector<Query>> chains{{Aggregate{{"name", "k"}, expressions_of(model_aggregates()), Emission::PerRow}},
-                                         {Aggregate{{"k"}, {"sum(v) AS total"}, Emission::PerBatch}, Select{{"total"}}, Aggregate{{}, {"top2_incremental(total)"}, Emission::PerBatch}}};
-  for (const ModelCall& call : model_table_aggregates()) chains.push_back({Aggregate{{"k"}, {call.text}, Emission::PerBatch}});
+  std::vector<std::vector<Query>> chains{
+      {Aggregate{{"name", "k"}, expressions_of(model_aggregates()), Emission::PerRow}},
+      {Aggregate{{"k"}, {"sum(v) AS total"}, Emission::PerBatch}, Select{{"total"}},
+       Aggregate{{}, {"top2_incremental(total)"}, Emission::PerBatch}}};
+  for (const ModelCall& call : model_table_aggregates())
+    chains.push_back({Aggregate{{"k"}, {call.text}, Emission::PerBatch}});
   std::vector<Job> jobs{{Backend::Row}, {.threads = 3}};
   for (const Isa isa : supported_isas()) jobs.push_back({Backend::Auto, isa});
   for (const auto& chain : chains) {
@@ -69,10 +72,12 @@ TEST_CASE("N instances restore into M, by lanefold's key groups or the host's") 
   const Table input = in_batches(changelog(kModelFields, random_changelog(random, 600, 40, 30)), 200);
   const KeyGroups by_host{6, [](const Batch& keys) {
                             std::vector<std::uint32_t> groups;
-                            for (std::size_t row = 0; row < keys.size; ++row) groups.push_back(keys.columns[0].at(row).as<std::uint32_t>() % 6);
+                            for (std::size_t row = 0; row < keys.size; ++row)
+                              groups.push_back(keys.columns[0].at(row).as<std::uint32_t>() % 6);
                             return groups;
                           }};
-  const std::vector<Query> queries{Aggregate{{"k"}, {"top2_incremental(v)"}, Emission::PerRow}, Window{{"k"}, {"sum(v)"}, EventTime{"t"}, std::int64_t{1} << 43}};
+  const std::vector<Query> queries{Aggregate{{"k"}, {"top2_incremental(v)"}, Emission::PerRow},
+                                   Window{{"k"}, {"sum(v)"}, EventTime{"t"}, std::int64_t{1} << 43}};
   Job job;
   for (const KeyGroups& groups : {KeyGroups{}, by_host}) {
     for (const Query& query : queries) {
@@ -85,7 +90,8 @@ TEST_CASE("N instances restore into M, by lanefold's key groups or the host's") 
         for (std::uint32_t instance = 0; instance < instances; ++instance) {
           std::vector<std::string> own;
           for (std::uint32_t group = 0; group < groups.count && step > 0; ++group) {
-            if (group * instances / groups.count == instance) own.push_back(before[group * before.size() / groups.count][group]);
+            if (group * instances / groups.count == instance)
+              own.push_back(before[group * before.size() / groups.count][group]);
           }
           Operator op(catalog(), job, input.schema, {query});
           op.restore(own);
@@ -110,11 +116,16 @@ TEST_CASE("bad state is refused with its cause, and the operator is left as it w
     CHECK(refusal({good.substr(0, i)}) == "the saved state cannot be restored: it is cut short");
     std::string flipped = good;
     flipped[i] ^= 4;
-    CHECK(refusal({flipped}) == Mentions{i < 8 ? "not lanefold's saved state" : i < 12 ? "format version" : i < 20 ? "it is c" : "checksum"});
+    CHECK(refusal({flipped}) == Mentions{i < 8    ? "not lanefold's saved state"
+                                         : i < 12 ? "format version"
+                                         : i < 20 ? "it is c"
+                                                  : "checksum"});
   }
   CHECK(refusal({good, good}) == Mentions{"a key is in more than one part"});
-  CHECK(refusal(Operator(catalog(), job, schema, {Aggregate{{}, {"sum(v)"}}}).save()) == Mentions{"belongs to another query: 'aggregate sum(v)"});
-  CHECK(refusal(Operator(catalog(), job, schema_of("v FLOAT"), {Aggregate{{}, {"avg(v)"}}}).save()) == Mentions{"another query"});
+  CHECK(refusal(Operator(catalog(), job, schema, {Aggregate{{}, {"sum(v)"}}}).save()) ==
+        Mentions{"belongs to another query: 'aggregate sum(v)"});
+  CHECK(refusal(Operator(catalog(), job, schema_of("v FLOAT"), {Aggregate{{}, {"avg(v)"}}}).save()) ==
+        Mentions{"another query"});
   CHECK(lines({op.output_schema(), run(op, values("DOUBLE", {6.0}).batches)}) == Lines{"3.0"});
 }
 
@@ -127,7 +138,9 @@ TEST_CASE("a failed operator works again once it is restored, and one that canno
   CHECK(error_of([&] { op.save(); }) == Mentions{"has failed"});
   op.restore(parts);
   CHECK(lines({op.output_schema(), run(op, values("BIGINT", {2}).batches)}) == Lines{"3"});
-  CHECK(error_of([&] { Operator(catalog(), job, schema_of("v BIGINT"), {Aggregate{{}, {"bug_opaque(v)"}}}).save(); }) == Mentions{"has no save and load"});
+  CHECK(error_of([&] {
+          Operator(catalog(), job, schema_of("v BIGINT"), {Aggregate{{}, {"bug_opaque(v)"}}}).save();
+        }) == Mentions{"has no save and load"});
 }
 
 TEST_CASE("a state file is replaced whole, or not at all") {
@@ -149,9 +162,11 @@ TEST_CASE("idle state expires on the caller's clock, across a restore too") {
   for (const std::size_t threads : {1U, 2U}) {
     std::int64_t now = 0;
     Job job{.threads = threads, .clock = [&] { return now; }};
-    Operator op(catalog(), job, schema_of("v STRING"), {Aggregate{{"v"}, {"count(*)"}, Emission::PerRow, Phase::Whole, 10}});
+    Operator op(catalog(), job, schema_of("v STRING"),
+                {Aggregate{{"v"}, {"count(*)"}, Emission::PerRow, Phase::Whole, 10}});
     Collected output{{op.output_schema(), {}}};
-    for (const auto& [time, keys] : std::vector<std::pair<int, Value::List>>{{0, {"a", "b"}}, {9, {"a"}}, {10, {"b"}}, {18, {"a"}}, {28, {"a"}}}) {
+    for (const auto& [time, keys] :
+         std::vector<std::pair<int, Value::List>>{{0, {"a", "b"}}, {9, {"a"}}, {10, {"b"}}, {18, {"a"}}, {28, {"a"}}}) {
       now = time;
       op.push(values("STRING", keys).batches[0], output.sink);
       if (time % 2 == 1) op.restore(op.save());
@@ -159,7 +174,9 @@ TEST_CASE("idle state expires on the caller's clock, across a restore too") {
     CHECK(lines(output.table) == Lines{"+I a|1", "+I b|1", "-U a|1", "+U a|2", "+I b|1", "-U a|2", "+U a|3", "+I a|1"});
   }
   Job job;
-  CHECK(error_of([&] { run(job, values("INT", {}), {Aggregate{{"v"}, {}, Emission::PerRow, Phase::Whole, 10}}); }) == Mentions{"needs the job to have a clock"});
+  CHECK(error_of([&] {
+          run(job, values("INT", {}), {Aggregate{{"v"}, {}, Emission::PerRow, Phase::Whole, 10}});
+        }) == Mentions{"needs the job to have a clock"});
 }
 
 /// Keys that are new every few rows, and a time that rises with them.
@@ -176,9 +193,10 @@ Batch churning_rows(std::int64_t first, std::size_t count) {
 TEST_CASE("memory stays flat while keys and windows churn") {
   const std::vector<Expression> calls{"sum(t)", "max(t)"};
   const EventTime time{"t", 10};
-  for (const Query& query : std::vector<Query>{Aggregate{{"k"}, calls, Emission::PerBatch, Phase::Whole, 3}, Window{{"k"}, calls, time, 600, 100},
-                                               Window{{"k"}, calls, time, 0, 0, 50}, Window{{"k"}, calls, std::nullopt, 3, 0, 0, 3},
-                                               Over{{"k"}, calls, time, FrameUnit::Rows, 2, 3}}) {
+  for (const Query& query : std::vector<Query>{
+           Aggregate{{"k"}, calls, Emission::PerBatch, Phase::Whole, 3}, Window{{"k"}, calls, time, 600, 100},
+           Window{{"k"}, calls, time, 0, 0, 50}, Window{{"k"}, calls, std::nullopt, 3, 0, 0, 3},
+           Over{{"k"}, calls, time, FrameUnit::Rows, 2, 3}}) {
     std::int64_t round = 0;
     Job job{.clock = [&] { return round; }};
     Operator op(catalog(), job, schema_of("k BIGINT, t BIGINT"), {query});
@@ -196,7 +214,8 @@ TEST_CASE("passing the memory limit is a clear error, soon after the limit") {
   for (const std::size_t threads : {1U, 2U}) {
     Job job{.threads = threads, .memory_limit = 1 << 20};
     Operator op(catalog(), job, schema_of("k BIGINT, t BIGINT"), {Aggregate{{"k"}, {"count(DISTINCT t)"}}});
-    CHECK(error_of([&] { op.push(churning_rows(0, 500000), kDrop); }) == Mentions{"passes the memory limit of 1048576"});
+    CHECK(error_of([&] { op.push(churning_rows(0, 500000), kDrop); }) ==
+          Mentions{"passes the memory limit of 1048576"});
     CHECK(op.bytes() < 4 << 20);
   }
 }

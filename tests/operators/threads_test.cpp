@@ -13,13 +13,13 @@ void check_same_as_one_thread(const Table& input, const std::vector<Query>& quer
   for (const std::size_t threads : {2U, 3U}) {
     Job job{.threads = threads};
     CHECK(Operator(catalog(), job, input.schema, queries).explain() == Mentions{"threads"});
-    CHECK(first_difference(expected, run(job, input, queries), agreement_for(catalog(), queries.back()), "one thread", "several").value_or("") == "");
+    CHECK(first_difference(expected, run(job, input, queries), agreement_for(catalog(), queries.back()), "one thread",
+                           "several")
+              .value_or("") == "");
     CHECK(job.counters["dropped_retractions"] == alone.counters["dropped_retractions"]);
     CHECK(job.counters["watched.calls"] == alone.counters["watched.calls"]);
   }
 }
-
-TEST_SUITE_BEGIN("threads");
 
 TEST_CASE("several threads give the rows that one gives, in the same order") {
   Random random(1);
@@ -44,11 +44,15 @@ TEST_CASE("a failure on any thread, or in the sink, stops them all") {
   std::vector<Value::List> rows(40000, {50});
   rows[39000] = {-1};
   Job job{.threads = 2};
-  CHECK(error_of([&] { run(job, table("v INT", rows), {Lateral{"series(v)"}}); }) == "series failed at row 39001: negative count");
+  CHECK(error_of([&] { run(job, table("v INT", rows), {Lateral{"series(v)"}}); }) ==
+        "series failed at row 39001: negative count");
   rows[39000] = {13};
-  CHECK(error_of([&] { run(job, table("v INT", rows), {Aggregate{{"v"}, {"bug_opaque(v)"}}}); }) == "bug_opaque failed at row 39001, key (13): unlucky");
+  CHECK(error_of([&] {
+          run(job, table("v INT", rows), {Aggregate{{"v"}, {"bug_opaque(v)"}}});
+        }) == "bug_opaque failed at row 39001, key (13): unlucky");
   Operator op(catalog(), job, schema_of("v INT"), {Lateral{"series(v)"}});
-  CHECK(error_of([&] { op.push(table("v INT", rows).batches[0], [](const Batch&) { throw Error("full"); }); }) == "full");
+  CHECK(error_of([&] { op.push(table("v INT", rows).batches[0], [](const Batch&) { throw Error("full"); }); }) ==
+        "full");
 }
 
 TEST_CASE("one thread starts no other") {
@@ -61,8 +65,6 @@ TEST_CASE("one thread starts no other") {
     CHECK((running_threads() > before) == (threads > 1));
   }
 }
-
-TEST_SUITE_END();
 
 }  // namespace
 }  // namespace lanefold::test

@@ -12,7 +12,8 @@ std::string key_of(const Value::List& row) { return to_string(row[kKey], TypeId:
 /// Times drift upward from before 1970, with some rows far behind.
 ModelRows random_stream(Random& random, std::size_t size, std::uint64_t keys) {
   ModelRows rows;
-  for (std::int64_t now = -200; rows.size() < size; now += static_cast<std::int64_t>(below(random, 40) == 0 ? 60 : below(random, 3))) {
+  for (std::int64_t now = -200; rows.size() < size;
+       now += static_cast<std::int64_t>(below(random, 40) == 0 ? 60 : below(random, 3))) {
     rows.push_back(random_model_row(random, keys));
     rows.back()[kTime] = now - static_cast<std::int64_t>(below(random, below(random, 6) == 0 ? 80 : 6));
   }
@@ -28,7 +29,9 @@ std::vector<ModelCall> order_free_calls() {
 /// The calls whose states have a fixed size, for which sliding windows merge in constant time.
 std::vector<ModelCall> compact_calls() {
   std::vector<ModelCall> calls = model_aggregates();
-  std::erase_if(calls, [](const ModelCall& call) { return call.text != "sum(x)" && call.text != "count(*)" && call.text != "max(v)"; });
+  std::erase_if(calls, [](const ModelCall& call) {
+    return call.text != "sum(x)" && call.text != "count(*)" && call.text != "max(v)";
+  });
   return calls;
 }
 
@@ -40,7 +43,8 @@ struct Stream {
   /// The watermark that each row meets.
   std::vector<std::int64_t> watermarks() const {
     std::vector<std::int64_t> marks{kMinLong};
-    for (const Value::List& row : rows) marks.push_back(delay ? std::max(marks.back(), time_of(row) - *delay) : kMinLong);
+    for (const Value::List& row : rows)
+      marks.push_back(delay ? std::max(marks.back(), time_of(row) - *delay) : kMinLong);
     return marks;
   }
   Table input() const {
@@ -52,14 +56,16 @@ struct Stream {
   }
 };
 
-Stream make_stream(Random& random, std::size_t size, std::uint64_t keys, std::optional<std::int64_t> delay, bool retracting) {
+Stream make_stream(Random& random, std::size_t size, std::uint64_t keys, std::optional<std::int64_t> delay,
+                   bool retracting) {
   Stream stream{{}, {}, delay};
   ModelRows live;
   for (const Value::List& row : random_stream(random, size, keys)) {
     stream.rows.push_back(live.emplace_back(row));
     stream.retracted.push_back(false);
     if (!retracting || below(random, 3) != 0) continue;
-    const auto gone = live.end() - 1 - static_cast<std::ptrdiff_t>(below(random, std::min<std::size_t>(live.size(), 12)));
+    const auto gone =
+        live.end() - 1 - static_cast<std::ptrdiff_t>(below(random, std::min<std::size_t>(live.size(), 12)));
     stream.rows.push_back(*gone);
     stream.retracted.push_back(true);
     live.erase(gone);
@@ -67,17 +73,22 @@ Stream make_stream(Random& random, std::size_t size, std::uint64_t keys, std::op
   return stream;
 }
 
-void add_window(Lines& out, const std::string& key, std::int64_t start, std::int64_t end, const std::vector<ModelCall>& calls, const ModelRows& rows) {
-  if (!rows.empty()) std::ranges::move(model_lines(key + "|" + std::to_string(start) + "|" + std::to_string(end), calls, rows), std::back_inserter(out));
+void add_window(Lines& out, const std::string& key, std::int64_t start, std::int64_t end,
+                const std::vector<ModelCall>& calls, const ModelRows& rows) {
+  if (!rows.empty())
+    std::ranges::move(model_lines(key + "|" + std::to_string(start) + "|" + std::to_string(end), calls, rows),
+                      std::back_inserter(out));
 }
 
-Lines model_sliding(const Stream& stream, const std::vector<ModelCall>& calls, std::int64_t size, std::int64_t slide, std::int64_t& late) {
+Lines model_sliding(const Stream& stream, const std::vector<ModelCall>& calls, std::int64_t size, std::int64_t slide,
+                    std::int64_t& late) {
   std::map<std::pair<std::string, std::int64_t>, ModelRows> windows;
   const auto marks = stream.watermarks();
   for (std::size_t i = 0; i < stream.rows.size(); ++i) {
     const Value::List& row = stream.rows[i];
     bool counted = false;
-    for (std::int64_t start = floor_divide(time_of(row), slide) * slide; start + size > time_of(row) && start + size - 1 > marks[i]; start -= slide) {
+    for (std::int64_t start = floor_divide(time_of(row), slide) * slide;
+         start + size > time_of(row) && start + size - 1 > marks[i]; start -= slide) {
       ModelRows& rows = windows[{key_of(row), start}];
       stream.retracted[i] ? static_cast<void>(rows.erase(std::ranges::find(rows, row))) : rows.push_back(row);
       counted = true;
@@ -85,7 +96,8 @@ Lines model_sliding(const Stream& stream, const std::vector<ModelCall>& calls, s
     late += counted ? 0 : 1;
   }
   Lines out;
-  for (const auto& [window, rows] : windows) add_window(out, window.first, window.second, window.second + size, calls, rows);
+  for (const auto& [window, rows] : windows)
+    add_window(out, window.first, window.second, window.second + size, calls, rows);
   return sorted(out);
 }
 
@@ -102,7 +114,9 @@ Lines model_sessions(const Stream& stream, const std::vector<ModelCall>& calls, 
     const Value::List& row = stream.rows[i];
     Session joined{key_of(row), time_of(row), time_of(row) + gap, {row}};
     std::erase_if(sessions, [&](const Session& other) {
-      if (other.key != joined.key || other.end - 1 <= marks[i] || other.end < time_of(row) || other.start > time_of(row) + gap) return false;
+      if (other.key != joined.key || other.end - 1 <= marks[i] || other.end < time_of(row) ||
+          other.start > time_of(row) + gap)
+        return false;
       joined.start = std::min(joined.start, other.start);
       joined.end = std::max(joined.end, other.end);
       joined.rows.insert(joined.rows.end(), other.rows.begin(), other.rows.end());
@@ -115,7 +129,8 @@ Lines model_sessions(const Stream& stream, const std::vector<ModelCall>& calls, 
   return sorted(out);
 }
 
-Lines model_over(const Stream& stream, const std::vector<ModelCall>& calls, FrameUnit unit, std::optional<std::int64_t> preceding) {
+Lines model_over(const Stream& stream, const std::vector<ModelCall>& calls, FrameUnit unit,
+                 std::optional<std::int64_t> preceding) {
   std::map<std::string, ModelRows> emitted;
   ModelRows waiting;
   Lines out;
@@ -126,8 +141,11 @@ Lines model_over(const Stream& stream, const std::vector<ModelCall>& calls, Fram
       emitted[key_of(row)].push_back(row);
       ModelRows frame = emitted[key_of(row)];
       if (unit == FrameUnit::Range) {
-        std::copy_if(waiting.begin() + 1, waiting.end(), std::back_inserter(frame), [&](const Value::List& tie) { return key_of(tie) == key_of(row) && time_of(tie) == time_of(row); });
-        if (preceding) std::erase_if(frame, [&](const Value::List& old) { return time_of(old) < time_of(row) - *preceding; });
+        std::copy_if(waiting.begin() + 1, waiting.end(), std::back_inserter(frame), [&](const Value::List& tie) {
+          return key_of(tie) == key_of(row) && time_of(tie) == time_of(row);
+        });
+        if (preceding)
+          std::erase_if(frame, [&](const Value::List& old) { return time_of(old) < time_of(row) - *preceding; });
       } else if (preceding && std::ssize(frame) > *preceding) {
         frame.erase(frame.begin(), frame.end() - *preceding - 1);
       }
@@ -146,7 +164,8 @@ Lines model_over(const Stream& stream, const std::vector<ModelCall>& calls, Fram
 }
 
 /// At several batch sizes, and with a save and a restore after every batch.
-void check_runs(const Table& input, const Query& query, const Lines& expected, std::optional<std::int64_t> late = std::nullopt) {
+void check_runs(const Table& input, const Query& query, const Lines& expected,
+                std::optional<std::int64_t> late = std::nullopt) {
   const auto arrange = std::holds_alternative<Over>(query) ? +[](Lines text) { return text; } : sorted;
   REQUIRE(!expected.empty());
   for_both_engines([&](Job& job) {
@@ -176,11 +195,14 @@ TEST_CASE("tumbling and sliding windows match a model on out-of-order streams wi
       for (const bool retracting : {false, true}) {
         INFO("size ", size, ", slide ", slide, ", delay ", delay.value_or(-1), ", retracting ", retracting);
         const Stream stream = make_stream(random, size == 40 ? 1100 : 150, 4, delay, retracting);
-        std::vector<ModelCall> calls = size == 40 ? compact_calls() : size == 1 ? std::vector{model_table_aggregates()[retracting ? 1 : 0]} : order_free_calls();
+        std::vector<ModelCall> calls = size == 40  ? compact_calls()
+                                       : size == 1 ? std::vector{model_table_aggregates()[retracting ? 1 : 0]}
+                                                   : order_free_calls();
         if (size == 40 && retracting) calls.pop_back();
         std::int64_t late = 0;
         const Lines expected = model_sliding(stream, calls, size, slide, late);
-        check_runs(stream.input(), Window{{"k"}, expressions_of(calls), EventTime{"t", delay}, size, slide}, expected, late);
+        check_runs(stream.input(), Window{{"k"}, expressions_of(calls), EventTime{"t", delay}, size, slide}, expected,
+                   late);
       }
     }
   }
@@ -193,13 +215,15 @@ TEST_CASE("session windows match a model on out-of-order streams") {
       INFO("gap ", gap, ", delay ", delay.value_or(-1));
       const Stream stream = make_stream(random, gap == 1 ? 1100 : 300, 3, delay, false);
       const std::vector<ModelCall> calls = gap == 1 ? std::vector{model_table_aggregates()[2]} : order_free_calls();
-      check_runs(stream.input(), Window{{"k"}, expressions_of(calls), EventTime{"t", delay}, 0, 0, gap}, model_sessions(stream, calls, gap));
+      check_runs(stream.input(), Window{{"k"}, expressions_of(calls), EventTime{"t", delay}, 0, 0, gap},
+                 model_sessions(stream, calls, gap));
     }
   }
 }
 
 TEST_CASE("a session takes retractions until it fires, and keeps its bounds") {
-  const Table input = changelog("t BIGINT", {{"+I", 0}, {"+I", 18}, {"+I", 9}, {"-D", 9}, {"-D", 50}, {"+I", 70}, {"-D", 70}});
+  const Table input =
+      changelog("t BIGINT", {{"+I", 0}, {"+I", 18}, {"+I", 9}, {"-D", 9}, {"-D", 50}, {"+I", 70}, {"-D", 70}});
   CHECK(everywhere(input, {Window{{}, {"sum(t)"}, EventTime{"t"}, 0, 0, 10}}) == Lines{"0|28|18"});
 }
 
@@ -213,9 +237,17 @@ TEST_CASE("windows of rows fire when they are full") {
     for (const Value::List& row : rows) {
       ModelRows& own = seen[key_of(row)];
       own.push_back(row);
-      if (own.size() >= size && own.size() % slide == 0) expected.push_back(model_lines(key_of(row), calls, {own.end() - static_cast<std::ptrdiff_t>(size), own.end()})[0]);
+      if (own.size() >= size && own.size() % slide == 0)
+        expected.push_back(
+            model_lines(key_of(row), calls, {own.end() - static_cast<std::ptrdiff_t>(size), own.end()})[0]);
     }
-    check_runs(table(kModelFields, rows), Window{{"k"}, expressions_of(calls), std::nullopt, static_cast<std::int64_t>(size), static_cast<std::int64_t>(slide)}, sorted(expected));
+    check_runs(table(kModelFields, rows),
+               Window{{"k"},
+                      expressions_of(calls),
+                      std::nullopt,
+                      static_cast<std::int64_t>(size),
+                      static_cast<std::int64_t>(slide)},
+               sorted(expected));
   }
 }
 
@@ -232,7 +264,8 @@ TEST_CASE("OVER matches a model for every kind of frame") {
       for (const std::optional<std::int64_t>& preceding : {std::optional<std::int64_t>(), {0}, {7}}) {
         INFO("preceding ", preceding.value_or(-1), ", rows ", unit == FrameUnit::Rows, ", delay ", delay.value_or(-1));
         const Stream stream = make_stream(random, 100, 3, delay, false);
-        check_runs(stream.input(), Over{{"k"}, expressions_of(calls), {"t", delay}, unit, preceding}, model_over(stream, calls, unit, preceding));
+        check_runs(stream.input(), Over{{"k"}, expressions_of(calls), {"t", delay}, unit, preceding},
+                   model_over(stream, calls, unit, preceding));
       }
     }
   }
@@ -246,10 +279,13 @@ TEST_CASE("a long moving frame stays right as its rows are swept from the store"
     rows.push_back({t, value(t)});
     std::int64_t sum = 0;
     std::int64_t highest = 0;
-    for (std::int64_t u = t; u >= std::max<std::int64_t>(t - 20, 0); u -= 2) std::tie(sum, highest) = std::pair(sum + value(u), std::max(highest, value(u)));
-    expected.push_back(std::to_string(t) + "|" + std::to_string(value(t)) + "|" + std::to_string(sum) + "|" + std::to_string(highest));
+    for (std::int64_t u = t; u >= std::max<std::int64_t>(t - 20, 0); u -= 2)
+      std::tie(sum, highest) = std::pair(sum + value(u), std::max(highest, value(u)));
+    expected.push_back(std::to_string(t) + "|" + std::to_string(value(t)) + "|" + std::to_string(sum) + "|" +
+                       std::to_string(highest));
   }
-  check_runs(table("t BIGINT, v BIGINT", rows), Over{{"t % 2"}, {"sum(v)", "max(v)"}, {"t", 3}, FrameUnit::Rows, 10}, expected);
+  check_runs(table("t BIGINT, v BIGINT", rows), Over{{"t % 2"}, {"sum(v)", "max(v)"}, {"t", 3}, FrameUnit::Rows, 10},
+             expected);
 }
 
 TEST_CASE("a host's watermark fires windows, and a bad window is refused") {
@@ -266,12 +302,18 @@ TEST_CASE("a host's watermark fires windows, and a bad window is refused") {
   CHECK(job.counters["late_rows"] == 1);
 
   const auto refusal = [](const Table& input, const Query& query) { return everywhere(input, {query})[0]; };
-  CHECK(refusal(values("BIGINT", {1, kNull}), Window{{}, {"count(*)"}, EventTime{"v"}, 10}) == "error: the time of row 2 is NULL");
-  CHECK(refusal(values("BIGINT", {1, kMaxLong}), Window{{}, {"count(*)"}, EventTime{"v"}, 10}) == Mentions{"passes the limit"});
-  CHECK(refusal(values("BIGINT", {1}), Window{{}, {"count(*)"}, EventTime{"v"}, 10, 3}) == Mentions{"multiple of its slide"});
-  CHECK(refusal(values("BIGINT", {1}), Window{{}, {"count(*)"}, EventTime{"v"}, 10'000'000, 1}) == Mentions{"windows for each row"});
-  CHECK(refusal(values("STRING", {"a"}), Window{{}, {"count(*)"}, EventTime{"v"}, 10}) == Mentions{"must be a TIMESTAMP or a BIGINT"});
-  CHECK(refusal(changelog("v BIGINT", {}), Over{{}, {"count(*)"}, {"v"}}) == Mentions{"cannot take input with retractions"});
+  CHECK(refusal(values("BIGINT", {1, kNull}), Window{{}, {"count(*)"}, EventTime{"v"}, 10}) ==
+        "error: the time of row 2 is NULL");
+  CHECK(refusal(values("BIGINT", {1, kMaxLong}), Window{{}, {"count(*)"}, EventTime{"v"}, 10}) ==
+        Mentions{"passes the limit"});
+  CHECK(refusal(values("BIGINT", {1}), Window{{}, {"count(*)"}, EventTime{"v"}, 10, 3}) ==
+        Mentions{"multiple of its slide"});
+  CHECK(refusal(values("BIGINT", {1}), Window{{}, {"count(*)"}, EventTime{"v"}, 10'000'000, 1}) ==
+        Mentions{"windows for each row"});
+  CHECK(refusal(values("STRING", {"a"}), Window{{}, {"count(*)"}, EventTime{"v"}, 10}) ==
+        Mentions{"must be a TIMESTAMP or a BIGINT"});
+  CHECK(refusal(changelog("v BIGINT", {}), Over{{}, {"count(*)"}, {"v"}}) ==
+        Mentions{"cannot take input with retractions"});
 }
 
 }  // namespace

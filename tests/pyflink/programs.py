@@ -14,7 +14,9 @@ ORDERS = [(1, "tea", 3, 1.5), (2, "latte", 6, 2.25), (3, "tea", 5, None), (4, "m
 
 
 def environment(streaming):
-    t_env = TableEnvironment.create(EnvironmentSettings.in_streaming_mode() if streaming else EnvironmentSettings.in_batch_mode())
+    t_env = TableEnvironment.create(
+        EnvironmentSettings.in_streaming_mode() if streaming else EnvironmentSettings.in_batch_mode()
+    )
     t_env.get_config().set("parallelism.default", "1")
     t_env.get_config().set("pipeline.global-job-parameters", "factor:3")
     return t_env, t_env.from_elements(ORDERS, ["id", "drink", "price", "tip"])
@@ -31,19 +33,38 @@ def projections():
     orders.execute().print()
     t_env.create_temporary_view("orders", orders)
     table = t_env.from_path("orders").where((col("price") > 3) & col("drink").in_("tea", "mocha"))
-    table = table.add_columns((col("price") * 2).alias("double"), col("id") % 2).rename_columns(col("drink").alias("name"))
-    table = table.add_or_replace_columns(coalesce(col("tip"), 0.0).alias("tip")).drop_columns(col("id"))
+    table = table.add_columns((col("price") * 2).alias("double"), col("id") % 2).rename_columns(
+        col("drink").alias("name")
+    )
     table.print_schema()
+    table = table.add_or_replace_columns(coalesce(col("tip"), 0.0).alias("tip")).drop_columns(col("id"))
     show(table)
-    show(orders.select(orders.drink.upper_case + "!", orders.drink.substring(2, 2), if_then_else(orders.tip.is_null, "no", "ok"), orders.price.cast(DataTypes.INT())))
-    typed = DataTypes.ROW([DataTypes.FIELD("d", DataTypes.DECIMAL(6, 2)), DataTypes.FIELD("day", DataTypes.DATE()), DataTypes.FIELD("xs", DataTypes.ARRAY(DataTypes.INT()))])
-    t_env.from_elements([(decimal.Decimal("1.25"), datetime.date(1969, 7, 20), [1, None])], typed).alias("amount").execute().print()
+    show(
+        orders.select(
+            orders.drink.upper_case + "!",
+            orders.drink.substring(2, 2),
+            if_then_else(orders.tip.is_null, "no", "ok"),
+            orders.price.cast(DataTypes.INT()),
+        )
+    )
+    typed = DataTypes.ROW(
+        [
+            DataTypes.FIELD("d", DataTypes.DECIMAL(6, 2)),
+            DataTypes.FIELD("day", DataTypes.DATE()),
+            DataTypes.FIELD("xs", DataTypes.ARRAY(DataTypes.INT())),
+        ]
+    )
+    t_env.from_elements([(decimal.Decimal("1.25"), datetime.date(1969, 7, 20), [1, None])], typed).alias(
+        "amount"
+    ).execute().print()
     orders.where(col("id") < 0).execute().print()
 
 
 def changelogs():
     _, orders = environment(streaming=True)
-    totals = orders.group_by(col("drink")).select(col("drink"), col("price").sum.alias("total"), col("tip").count + 1, col("price").avg)
+    totals = orders.group_by(col("drink")).select(
+        col("drink"), col("price").sum.alias("total"), col("tip").count + 1, col("price").avg
+    )
     totals.execute().print()
     show(totals.select(col("total").max, col("total").count.distinct))
     show(orders.select(col("drink")).distinct())
@@ -52,11 +73,21 @@ def changelogs():
 def batches():
     t_env, orders = environment(streaming=False)
     orders.order_by(col("drink").desc, col("price").asc).limit(3, 1).execute().print()
-    show(orders.group_by(col("drink")).select(col("drink"), col("price").min, col("price").max, col("tip").sum), ordered=False)
+    show(
+        orders.group_by(col("drink")).select(col("drink"), col("price").min, col("price").max, col("tip").sum),
+        ordered=False,
+    )
     show(orders.where(col("id") < 0).select(col("id").count, col("id").sum))
     frame = pd.DataFrame({"k": ["a", "b", "a"], "v": [1.0, 2.0, 6.0]})
     mean = udaf(lambda v: v.mean(), result_type=DataTypes.DOUBLE(), func_type="pandas")
-    print(t_env.from_pandas(frame).group_by(col("k")).select(col("k"), mean(col("v")).alias("mean")).order_by(col("k")).to_pandas().values.tolist())
+    print(
+        t_env.from_pandas(frame)
+        .group_by(col("k"))
+        .select(col("k"), mean(col("v")).alias("mean"))
+        .order_by(col("k"))
+        .to_pandas()
+        .values.tolist()
+    )
 
 
 class Scaled(ScalarFunction):
@@ -82,8 +113,19 @@ def scalar_and_table_functions():
     show(drinks.left_outer_join_lateral(vowels(col("drink"))))
     pair = DataTypes.ROW([DataTypes.FIELD("id", DataTypes.BIGINT()), DataTypes.FIELD("label", DataTypes.STRING())])
     show(orders.map(udf(lambda row: Row(row.id + 1, row.drink * 2), result_type=pair)))
-    show(orders.map(udf(lambda frame: pd.concat([frame.price, frame.drink], axis=1), result_type=pair, func_type="pandas")))
-    show(orders.flat_map(udtf(lambda row: [(row[0], n) for n in range(row[0] - 3)], result_types=[DataTypes.BIGINT(), DataTypes.BIGINT()])).alias("id", "n"))
+    show(
+        orders.map(
+            udf(lambda frame: pd.concat([frame.price, frame.drink], axis=1), result_type=pair, func_type="pandas")
+        )
+    )
+    show(
+        orders.flat_map(
+            udtf(
+                lambda row: [(row[0], n) for n in range(row[0] - 3)],
+                result_types=[DataTypes.BIGINT(), DataTypes.BIGINT()],
+            )
+        ).alias("id", "n")
+    )
 
 
 class WeightedAvg(AggregateFunction):
@@ -109,7 +151,9 @@ class WeightedAvg(AggregateFunction):
         return DataTypes.BIGINT()
 
     def get_accumulator_type(self):
-        return DataTypes.ROW([DataTypes.FIELD("total", DataTypes.BIGINT()), DataTypes.FIELD("weight", DataTypes.BIGINT())])
+        return DataTypes.ROW(
+            [DataTypes.FIELD("total", DataTypes.BIGINT()), DataTypes.FIELD("weight", DataTypes.BIGINT())]
+        )
 
 
 class Kinds(AggregateFunction):
@@ -120,7 +164,7 @@ class Kinds(AggregateFunction):
         accumulator[0].put(row.drink, 1)
 
     def get_value(self, accumulator):
-        return Row(len(list(accumulator[0].keys())), max(accumulator[0].keys()))
+        return Row(len(list(accumulator[0].keys())), max(accumulator[0].keys(), default=None))
 
 
 class Top2(TableAggregateFunction):
@@ -139,24 +183,56 @@ def aggregate_functions():
     t_env.create_temporary_function("weighted_avg", WeightedAvg())
     totals = orders.group_by(col("drink")).select(col("price").sum.alias("total"), col("id").count.alias("n"))
     print(totals.select(call("weighted_avg", col("total"), col("n")).alias("mean")).to_pandas().values.tolist())
-    kinds = udaf(Kinds(), result_type="ROW<n BIGINT, highest STRING>", accumulator_type=DataTypes.ROW([DataTypes.FIELD("seen", DataTypes.MAP_VIEW(DataTypes.STRING(), DataTypes.INT()))]))
+    kinds = udaf(
+        Kinds(),
+        result_type=DataTypes.ROW(
+            [DataTypes.FIELD("n", DataTypes.BIGINT()), DataTypes.FIELD("highest", DataTypes.STRING())]
+        ),
+        accumulator_type=DataTypes.ROW(
+            [DataTypes.FIELD("seen", DataTypes.MAP_VIEW(DataTypes.STRING(), DataTypes.INT()))]
+        ),
+    )
     print(orders.aggregate(kinds.alias("a", "b")).select(col("a"), col("b")).to_pandas().values.tolist())
-    top2 = udtaf(Top2(), result_type="ROW<price BIGINT, place INT>", accumulator_type="ARRAY<BIGINT>")
-    ranked = orders.group_by(col("drink")).flat_aggregate(top2(col("price")).alias("p", "r")).select(col("drink"), col("p"), col("r"))
+    top2 = udtaf(
+        Top2(),
+        result_type=DataTypes.ROW(
+            [DataTypes.FIELD("price", DataTypes.BIGINT()), DataTypes.FIELD("place", DataTypes.INT())]
+        ),
+        accumulator_type=DataTypes.ARRAY(DataTypes.BIGINT()),
+    )
+    ranked = (
+        orders.group_by(col("drink"))
+        .flat_aggregate(top2(col("price")).alias("p", "r"))
+        .select(col("drink"), col("p"), col("r"))
+    )
     print(sorted(ranked.to_pandas().values.tolist()))
 
 
 def windows():
     t_env, _ = environment(streaming=False)
     start = datetime.datetime(2026, 1, 1)
-    frame = pd.DataFrame({"k": list("aabab"), "ts": [start + datetime.timedelta(seconds=s) for s in (1, 7, 8, 12, 31)], "v": [1, 2, 4, 8, 16]})
-    events = t_env.from_pandas(frame, [DataTypes.STRING(), DataTypes.TIMESTAMP(3), DataTypes.BIGINT()]).alias("k", "ts", "v")
+    frame = pd.DataFrame(
+        {
+            "k": list("aabab"),
+            "ts": [start + datetime.timedelta(seconds=s) for s in (1, 7, 8, 12, 31)],
+            "v": [1, 2, 4, 8, 16],
+        }
+    )
+    events = t_env.from_pandas(frame, [DataTypes.STRING(), DataTypes.TIMESTAMP(3), DataTypes.BIGINT()]).alias(
+        "k", "ts", "v"
+    )
     for window in (Tumble.over(lit(10).seconds), Slide.over(lit(20).seconds).every(lit(10).seconds)):
         grouped = events.window(window.on(col("ts")).alias("w")).group_by(col("w"), col("k"))
-        show(grouped.select(col("k"), col("w").start.alias("s"), col("w").end.alias("e"), col("v").sum.alias("total")), ordered=False)
+        show(
+            grouped.select(col("k"), col("w").start.alias("s"), col("w").end.alias("e"), col("v").sum.alias("total")),
+            ordered=False,
+        )
     for frame in (row_interval(1), lit(5).seconds, UNBOUNDED_RANGE):
         over = Over.partition_by(col("k")).order_by(col("ts")).preceding(frame)
-        show(events.over_window(over.alias("w")).select(col("k"), col("v"), col("v").sum.over(col("w")).alias("total")), ordered=False)
+        show(
+            events.over_window(over.alias("w")).select(col("k"), col("v"), col("v").sum.over(col("w")).alias("total")),
+            ordered=False,
+        )
 
 
 for program in (projections, changelogs, batches, scalar_and_table_functions, aggregate_functions, windows):

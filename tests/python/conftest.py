@@ -11,7 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 def run_command(*arguments, cwd=None, **environment):
     command = [sys.executable, "-m", "lanefold", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env={**os.environ, **environment}, check=False)
+    return subprocess.run(
+        command, capture_output=True, text=True, cwd=cwd, env={**os.environ, **environment}, check=False
+    )
 
 
 def refusal(*arguments, **options):

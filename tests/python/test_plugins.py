@@ -26,11 +26,15 @@ def test_the_scaffold_builds_checks_and_runs(scaffold):
     assert "Building" not in checked.stdout
     timed = run_command("bench", "mine", cwd=folder.parent).stdout.splitlines()
     assert timed[0].split()[-7:] == ["row", "loop", "xsimd", "highway", "vs", "row", "agree"]
-    assert [(line.partition("(")[0], line.split()[-1]) for line in timed[1:]] == [(name, "yes") for name in ("net_price", "digits", "mean_square", "repeats")]
+    assert [(line.partition("(")[0], line.split()[-1]) for line in timed[1:]] == [
+        (name, "yes") for name in ("net_price", "digits", "mean_square", "repeats")
+    ]
     assert "  repeats(BIGINT) -> ROW<value BIGINT, copies BIGINT>" in run_command("list", "--plugin", folder).stdout
     environment = TableEnvironment.create(EnvironmentSettings.in_batch_mode())
     environment.load_plugin(folder / "mine.so")
-    table = environment.from_elements([(200.0,), (10.0,)], ["p"]).select(call("mean_square", call("net_price", col("p"), 0.5)))
+    table = environment.from_elements([(200.0,), (10.0,)], ["p"]).select(
+        call("mean_square", call("net_price", col("p"), 0.5))
+    )
     assert table.to_arrow().column(0).to_pylist() == [5050.0]
 
 
@@ -41,12 +45,16 @@ def test_an_edited_function_is_rebuilt_and_its_bug_is_found(scaffold, tmp_path):
     fast_path = "struct Digits {\n  static void eval_ascii(auto& out, std::string_view) { out.collect(0, 0); }"
     header.write_text(text.replace("struct Digits {", fast_path))
     manifest = folder / "mine.toml"
-    manifest.write_text(manifest.read_text().replace('struct = "Digits"', 'struct = "Digits"\nmethods = ["eval_ascii"]'))
+    manifest.write_text(
+        manifest.read_text().replace('struct = "Digits"', 'struct = "Digits"\nmethods = ["eval_ascii"]')
+    )
     checked = run_command("check", folder)
     assert checked.returncode == 1
     assert "FAIL  retract undoes accumulate\n        on ROW<a BIGINT, key BIGINT>: +I(" in checked.stdout
     (tmp_path / "s.csv").write_text("s\nx7\n")
-    compared = run_command("compare", tmp_path / "s.csv", "--call", "digits(s)", "--plugin", folder, "--output", tmp_path / "out.csv")
+    compared = run_command(
+        "compare", tmp_path / "s.csv", "--call", "digits(s)", "--plugin", folder, "--output", tmp_path / "out.csv"
+    )
     assert compared.returncode == 1
     assert "in result row 1, row gives ('x7', 7, 1) but vectorized gives ('x7', 0, 0)" in compared.stdout
     assert not (tmp_path / "out.csv").exists()
@@ -93,7 +101,11 @@ def test_a_mistake_in_a_manifest_gets_one_line(tmp_path, manifest, message):
 
 
 def test_free_text_in_a_manifest_stays_text(tmp_path):
-    manifest = HEAD + SCALAR.replace("-> BIGINT", '-> ROW<`a\\"b` INT>') + 'summary = "\\"); evil(); //\\n\\\\"\nparameters = [{ name = "p", default = "*/\\"" }]\n'
+    manifest = (
+        HEAD
+        + SCALAR.replace("-> BIGINT", '-> ROW<`a\\"b` INT>')
+        + 'summary = "\\"); evil(); //\\n\\\\"\nparameters = [{ name = "p", default = "*/\\"" }]\n'
+    )
     assert generate(tmp_path, manifest).returncode == 0
     source = (tmp_path / "dispatch.cpp").read_text()
     assert r'"\042); evil(); //\012\134"' in source
@@ -107,10 +119,18 @@ STATE = "using State = long; static void accumulate(long&, long) {} static long 
 @pytest.mark.parametrize(
     ("entry", "body", "message"),
     [
-        (SCALAR, "static long eval(int x) { return x; }", "f.toml:3: f(BIGINT) -> BIGINT: F has no eval that takes and gives these types"),
+        (
+            SCALAR,
+            "static long eval(int x) { return x; }",
+            "f.toml:3: f(BIGINT) -> BIGINT: F has no eval that takes and gives these types",
+        ),
         (SCALAR, "static double eval(long x) { return 0.5 * x; }", "F has no eval that takes and gives these types"),
         (SCALAR, "static long eval(long x) { return y; }", "f.hpp:2:"),
-        (AGGREGATE + 'methods = ["retract"]', STATE + " static void retrcat(long&, long) {}", "F has no retract with the parameters of accumulate"),
+        (
+            AGGREGATE + 'methods = ["retract"]',
+            STATE + " static void retrcat(long&, long) {}",
+            "F has no retract with the parameters of accumulate",
+        ),
         (AGGREGATE, STATE + " static void merge(long&, long) {}", "F has merge: add it to its methods"),
     ],
 )

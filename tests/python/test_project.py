@@ -20,7 +20,12 @@ def without_layout(code):
 
 
 def test_includes_point_downward():
-    home = {header.relative_to(folder).as_posix(): LAYERS.index(layer) for layer in LAYERS for folder in (ROOT / layer).glob("**/include") for header in folder.glob("**/*.h*")}
+    home = {
+        header.relative_to(folder).as_posix(): LAYERS.index(layer)
+        for layer in LAYERS
+        for folder in (ROOT / layer).glob("**/include")
+        for header in folder.glob("**/*.h*")
+    }
     upward = [
         f"{source} includes {header}"
         for layer, rank in [*((layer, rank) for rank, layer in enumerate(LAYERS)), ("codegen", 0)]
@@ -35,7 +40,12 @@ def test_includes_point_downward():
 def test_the_docs_examples_are_real(page):
     """C, C++ and TOML are quoted from files that the tests build. Python is run, and must print what follows it."""
     folders = ["examples", "embed/python/lanefold/templates", "kernels", "accumulators", "tests/functions"]
-    sources = [without_layout(path.read_text()) for folder in folders for path in (ROOT / folder).glob("**/*") if path.suffix in (".hpp", ".cpp", ".c", ".toml")]
+    sources = [
+        without_layout(path.read_text())
+        for folder in folders
+        for path in (ROOT / folder).glob("**/*")
+        if path.suffix in (".hpp", ".cpp", ".c", ".toml")
+    ]
     for code in [*blocks(page, "cpp"), *blocks(page, "c"), *blocks(page, "toml")]:
         assert any(without_layout(code) in source for source in sources), code
     names = {}

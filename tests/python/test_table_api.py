@@ -74,14 +74,27 @@ DATA = {"k": ["a", "a much longer key than twelve bytes", None, "a"], "v": [1, 2
     ],
 )
 def test_data_comes_from_any_arrow_library_and_goes_back(batch, make):
-    result = batch.from_arrow(make()).group_by(col("k")).select(col("k").upper_case.alias("k"), col("v").sum.alias("v")).order_by(col("v")).to_arrow()
+    result = (
+        batch.from_arrow(make())
+        .group_by(col("k"))
+        .select(col("k").upper_case.alias("k"), col("v").sum.alias("v"))
+        .order_by(col("v"))
+        .to_arrow()
+    )
     result.validate(full=True)
-    assert pl.from_arrow(result).rows() == duckdb.from_arrow(result).fetchall() == [("A", 1), (DATA["k"][1].upper(), 2), (None, 4)]
+    assert (
+        pl.from_arrow(result).rows()
+        == duckdb.from_arrow(result).fetchall()
+        == [("A", 1), (DATA["k"][1].upper(), 2), (None, 4)]
+    )
 
 
 def test_a_column_that_is_passed_on_is_not_copied(batch):
     data = pa.table({"v": range(10)})
-    assert batch.from_arrow(data).select(col("v")).to_arrow()["v"].chunk(0).buffers()[1].address == data["v"].chunk(0).buffers()[1].address
+    assert (
+        batch.from_arrow(data).select(col("v")).to_arrow()["v"].chunk(0).buffers()[1].address
+        == data["v"].chunk(0).buffers()[1].address
+    )
 
 
 def test_a_reader_says_so_when_it_is_read_twice(batch):
@@ -116,25 +129,45 @@ def test_an_empty_stream_gives_no_row_and_an_empty_batch_gives_one(stream, batch
 
 def test_the_final_table_of_a_long_changelog_is_right(stream):
     data = pa.table({"v": range(200_000)})
-    counts = stream.from_arrow(data).group_by(col("v") % 3).select(col("v").count.alias("n"), col("v").max.alias("m")).to_arrow_changelog()
+    counts = (
+        stream.from_arrow(data)
+        .group_by(col("v") % 3)
+        .select(col("v").count.alias("n"), col("v").max.alias("m"))
+        .to_arrow_changelog()
+    )
     assert sorted(rows(stream.from_arrow(counts, row_kind="op"))) == [(66666, 199997), (66667, 199998), (66667, 199999)]
 
 
 def test_native_table_aggregates_and_windows(stream):
     times = [datetime.datetime(2026, 1, 1, 0, 0, second) for second in (1, 2, 14, 3, 30)]
     data = pa.table({"ts": times, "v": [5, 9, 7, 100, 1]})
-    late = stream.from_arrow(data, rowtime="ts", watermark_delay=datetime.timedelta(seconds=1)).rename_columns(col("ts").alias("at"))
+    late = stream.from_arrow(data, rowtime="ts", watermark_delay=datetime.timedelta(seconds=1)).rename_columns(
+        col("ts").alias("at")
+    )
     tumbling = late.window(Tumble.over(lit(10).seconds).on(col("at")).alias("w")).group_by(col("w"))
-    assert rows(tumbling.flat_aggregate(call("top2", col("v"))).select(col("value"), col("rank"))) == [(9, 1), (5, 2), (7, 1), (1, 1)]
+    assert rows(tumbling.flat_aggregate(call("top2", col("v"))).select(col("value"), col("rank"))) == [
+        (9, 1),
+        (5, 2),
+        (7, 1),
+        (1, 1),
+    ]
     result = tumbling.select(col("v").sum).execute()
     result.wait()
     assert result.get_metrics()["late_rows"] == 1
     table = stream.from_arrow(data)
     sessions = table.window(Session.with_gap(lit(11).seconds).on(col("ts")).alias("w")).group_by(col("w"))
-    assert [(end.second, total) for end, total in rows(sessions.select(col("w").end, col("v").sum))] == [(25, 121), (41, 1)]
-    counted = table.window(Slide.over(row_interval(2)).every(row_interval(1)).on(col("ts")).alias("w")).group_by(col("w"))
+    assert [(end.second, total) for end, total in rows(sessions.select(col("w").end, col("v").sum))] == [
+        (25, 121),
+        (41, 1),
+    ]
+    counted = table.window(Slide.over(row_interval(2)).every(row_interval(1)).on(col("ts")).alias("w")).group_by(
+        col("w")
+    )
     assert rows(counted.select(col("v").sum)) == [(14,), (16,), (107,), (101,)]
-    assert changes(table.flat_aggregate(call("top_n", col("v"), 1)).select(col("value")))[-2:] == [("-D", 9), ("+I", 100)]
+    assert changes(table.flat_aggregate(call("top_n", col("v"), 1)).select(col("value")))[-2:] == [
+        ("-D", 9),
+        ("+I", 100),
+    ]
 
 
 def test_python_aggregates_run_in_windows_and_frames(stream):
@@ -152,19 +185,33 @@ def test_python_aggregates_run_in_windows_and_frames(stream):
             return total[0]
 
     table = stream.from_arrow(pa.table({"t": [0, 18, 9, 40], "v": [1, 2, 4, 8]}))
-    functions = [udaf(Total, result_type="BIGINT"), udaf(lambda v: v.sum(), result_type="BIGINT", func_type="pandas"), udaf(pc.sum, result_type="BIGINT", func_type="arrow")]
+    functions = [
+        udaf(Total, result_type="BIGINT"),
+        udaf(lambda v: v.sum(), result_type="BIGINT", func_type="pandas"),
+        udaf(pc.sum, result_type="BIGINT", func_type="arrow"),
+    ]
     sessions = table.window(Session.with_gap(lit(10).millis).on(col("t")).alias("w")).group_by(col("w"))
     assert rows(sessions.select(*(function(col("v")) for function in functions))) == [(7, 7, 7), (8, 8, 8)]
     frames = table.over_window(Over.order_by(col("t")).preceding(row_interval(1)).alias("w"))
-    assert rows(frames.select(*(function(col("v")).over(col("w")) for function in functions))) == [(n, n, n) for n in (1, 5, 6, 10)]
+    assert rows(frames.select(*(function(col("v")).over(col("w")) for function in functions))) == [
+        (n, n, n) for n in (1, 5, 6, 10)
+    ]
     with pytest.raises(lanefold.Error, match=r"Total.* has no retract, which input with retractions needs"):
         table.group_by(col("t")).select(col("v").sum.alias("v")).select(functions[0](col("v")))
 
 
 def test_every_type_reaches_python_and_comes_back(batch):
     values = {
-        "BOOLEAN": True, "TINYINT": -128, "BIGINT": 2**63 - 1, "FLOAT": 0.5, "DECIMAL(38,2)": decimal.Decimal("-" + "9" * 36 + ".01"), "STRING": "é😀", "BYTES": b"\0\xff",
-        "DATE": datetime.date(1, 1, 1), "TIMESTAMP(6)": datetime.datetime(1969, 12, 31, 23, 59, 59, 5), "ARRAY<ROW<a INT, b STRING>>": [Row(a=1, b=None), None],
+        "BOOLEAN": True,
+        "TINYINT": -128,
+        "BIGINT": 2**63 - 1,
+        "FLOAT": 0.5,
+        "DECIMAL(38,2)": decimal.Decimal("-" + "9" * 36 + ".01"),
+        "STRING": "é😀",
+        "BYTES": b"\0\xff",
+        "DATE": datetime.date(1, 1, 1),
+        "TIMESTAMP(6)": datetime.datetime(1969, 12, 31, 23, 59, 59, 5),
+        "ARRAY<ROW<a INT, b STRING>>": [Row(a=1, b=None), None],
     }
     for text, value in values.items():
         table = batch.from_elements([(value,), (None,)], DataTypes.ROW([DataTypes.FIELD("v", text)]))
@@ -175,7 +222,9 @@ def test_every_type_reaches_python_and_comes_back(batch):
 def test_vectorized_functions_see_only_the_rows_that_count(batch):
     table = batch.from_arrow(pa.table({"v": range(150_000)}))
     sizes = []
-    inverse = udf(lambda v: sizes.append(len(v)) or pc.divide_checked(1_000_000, v), result_type="BIGINT", func_type="arrow")
+    inverse = udf(
+        lambda v: sizes.append(len(v)) or pc.divide_checked(1_000_000, v), result_type="BIGINT", func_type="arrow"
+    )
     assert rows(table.select((col("v") > 0).then(inverse(col("v")), -1)))[:3] == [(-1,), (1_000_000,), (500_000,)]
     sizes.clear()
     assert rows(table.select(inverse(inverse(col("v") + 1))))[-1] == (166_666,)
@@ -199,7 +248,9 @@ def test_open_close_and_determinism(batch):
 
     tickets = itertools.count()
     table = batch.from_elements([1, 2, 3], ["v"]).select(
-        udf(Noisy, result_type="INT")(col("v")), udf(lambda: next(tickets), result_type="INT", deterministic=False)(), udf(lambda: events.count("x"), result_type="INT")()
+        udf(Noisy, result_type="INT")(col("v")),
+        udf(lambda: next(tickets), result_type="INT", deterministic=False)(),
+        udf(lambda: events.count("x"), result_type="INT")(),
     )
     assert events == []
     result = table.execute()
@@ -208,7 +259,14 @@ def test_open_close_and_determinism(batch):
     assert result.get_metrics() == {"Noisy.calls": 3}
 
 
-@pytest.mark.parametrize("read", [lambda table: table.to_arrow(), lambda table: table.to_arrow_changelog().read_all(), lambda table: list(table.execute().collect())])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda table: table.to_arrow(),
+        lambda table: table.to_arrow_changelog().read_all(),
+        lambda table: list(table.execute().collect()),
+    ],
+)
 def test_a_python_exception_keeps_its_traceback(stream, read):
     @udf(result_type="DOUBLE")
     def inverse(value):
@@ -256,7 +314,11 @@ def test_ctrl_c_interrupts_and_other_threads_run_meanwhile(batch):
 
 def test_explain_threads_and_job_parameters(batch):
     batch.get_config().set("parallelism.default", "2").set("hashcode_factor", "2").set("lanefold.isa", "portable")
-    table = batch.from_elements([("a", 1.0)], ["k", "v"]).group_by(col("k")).select(call("hash_code", col("k")), col("v").sum)
+    table = (
+        batch.from_elements([("a", 1.0)], ["k", "v"])
+        .group_by(col("k"))
+        .select(call("hash_code", col("k")), col("v").sum)
+    )
     assert "sum(DOUBLE) -> DOUBLE on loop, portable\n  on 2 threads" in table.explain()
     assert rows(table) == [(194, 1.0)]
 
@@ -269,16 +331,25 @@ def test_mistakes_show_on_the_line_that_makes_them(batch):
         table.group_by(col("k")).select(col("v"))
     with pytest.raises(TypeError, match="use &"):
         table.where(col("v") > 0 and col("v") < 2)
-    for unsupported in (lambda: batch.sql_query("SELECT 1"), lambda: table.join(table), lambda: table.execute_insert("sink")):
+    for unsupported in (
+        lambda: batch.sql_query("SELECT 1"),
+        lambda: table.join(table),
+        lambda: table.execute_insert("sink"),
+    ):
         with pytest.raises(NotImplementedError, match="Use DuckDB or Flink"):
             unsupported()
 
 
 def test_compare_sets_python_forms_beside_the_native_ones():
     data = pa.table({"a": range(2000), "b": range(2000)})
-    forms = {"python": udf(lambda a, b: a + b, result_type="BIGINT"), "pandas": udf(lambda a, b: a + b, result_type="BIGINT", func_type="pandas")}
+    forms = {
+        "python": udf(lambda a, b: a + b, result_type="BIGINT"),
+        "pandas": udf(lambda a, b: a + b, result_type="BIGINT", func_type="pandas"),
+    }
     comparison = lanefold.compare(data, "add(a, b)", **forms)
     assert comparison.agree
     assert list(comparison.seconds) == ["Python row", "pandas", "native row", "native vectorized"]
     assert comparison.result.column(0)[-1].as_py() == 3998
-    assert "native gives (2) but Python row gives (0)" in str(lanefold.compare(data, "add(a, b)", python=udf(lambda a, b: a - b, result_type="BIGINT")))
+    assert "native gives (2) but Python row gives (0)" in str(
+        lanefold.compare(data, "add(a, b)", python=udf(lambda a, b: a - b, result_type="BIGINT"))
+    )

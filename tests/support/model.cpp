@@ -27,7 +27,8 @@ Value::List unique(Value::List items) {
 
 /// Model values are small multiples of 1/4, so sums of them are exact in doubles.
 double number(const Value& value) {
-  return std::holds_alternative<double>(value.variant()) ? value.get<double>() : static_cast<double>(value.get<std::int64_t>());
+  return std::holds_alternative<double>(value.variant()) ? value.get<double>()
+                                                         : static_cast<double>(value.get<std::int64_t>());
 }
 
 double total(const Value::List& items) {
@@ -64,7 +65,8 @@ ModelCall weighted(const char* text, ModelColumn column, TypeId type) {
               weights += number(row[kW]);
             }
             if (weights == 0) return Lines{"NULL"};
-            return Lines{to_string(type == TypeId::Double ? Value(products / weights + 0.0) : whole(products / weights), type)};
+            return Lines{
+                to_string(type == TypeId::Double ? Value(products / weights + 0.0) : whole(products / weights), type)};
           }};
 }
 
@@ -82,7 +84,8 @@ ModelCall ranked(const char* text, std::size_t limit, bool distinct = false) {
   return {text, [=](const ModelRows& rows) {
             const Value::List items = descending(distinct ? unique(present(rows, kV)) : present(rows, kV));
             Lines best;
-            for (std::size_t i = 0; i < std::min(limit, items.size()); ++i) best.push_back(to_string(items[i], TypeId::BigInt) + "|" + std::to_string(i + 1));
+            for (std::size_t i = 0; i < std::min(limit, items.size()); ++i)
+              best.push_back(to_string(items[i], TypeId::BigInt) + "|" + std::to_string(i + 1));
             return best;
           }};
 }
@@ -96,7 +99,10 @@ std::vector<ModelCall> model_aggregates() {
       counting("count(*)", [](const ModelRows& rows) { return rows.size(); }),
       counting("count(s)", [](const ModelRows& rows) { return present(rows, kS).size(); }),
       counting("count(DISTINCT s)", [](const ModelRows& rows) { return unique(present(rows, kS)).size(); }),
-      counting("count(*) FILTER (WHERE w > 1)", [](const ModelRows& rows) { return std::ranges::count_if(present(rows, kW), [](const Value& w) { return number(w) > 1; }); }),
+      counting("count(*) FILTER (WHERE w > 1)",
+               [](const ModelRows& rows) {
+                 return std::ranges::count_if(present(rows, kW), [](const Value& w) { return number(w) > 1; });
+               }),
       of_values("sum(v)", kV, BigInt, [](Items items) { return whole(total(items)); }),
       of_values("sum(x)", kX, Double, total),
       of_values("sum(DISTINCT x)", kX, Double, [](Items items) { return total(unique(items)); }),
@@ -111,15 +117,20 @@ std::vector<ModelCall> model_aggregates() {
       variance("var_samp(x)", 1, false),
       variance("stddev_pop(x)", 0, true),
       variance("stddev_samp(x)", 1, true),
-      of_values("mode(s)", kS, String, [](Items items) {
-        std::map<Value, int> counts;
-        for (const Value& item : items) ++counts[item];
-        const auto& [word, copies] = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-        return "(" + word.get<std::string>() + ", " + std::to_string(copies) + ")";
-      }),
-      // `t` is the one column in which equal values mean equal rows, so retracting its oldest copy is retracting the row.
-      of_values("first_value(t)", kTime, BigInt, [](Items items) { return items.front(); }, true),
-      of_values("last_value(t)", kTime, BigInt, [](Items items) { return items.back(); }, true),
+      of_values("mode(s)", kS, String,
+                [](Items items) {
+                  std::map<Value, int> counts;
+                  for (const Value& item : items) ++counts[item];
+                  const auto& [word, copies] =
+                      *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+                  return "(" + word.get<std::string>() + ", " + std::to_string(copies) + ")";
+                }),
+      // `t` is the one column in which equal values mean equal rows, so retracting its oldest copy is retracting the
+      // row.
+      of_values(
+          "first_value(t)", kTime, BigInt, [](Items items) { return items.front(); }, true),
+      of_values(
+          "last_value(t)", kTime, BigInt, [](Items items) { return items.back(); }, true),
   };
 }
 
@@ -133,11 +144,16 @@ std::vector<ModelCall> model_table_aggregates() {
     Lines best;
     for (std::size_t i = 0; i < std::min<std::size_t>(3, pairs.size()); ++i) {
       const auto& pair = pairs[i].get<Value::List>();
-      best.push_back(to_string(pair[0], TypeId::BigInt) + "|" + std::to_string(i + 1) + "|" + to_string(pair[1], TypeId::String));
+      best.push_back(to_string(pair[0], TypeId::BigInt) + "|" + std::to_string(i + 1) + "|" +
+                     to_string(pair[1], TypeId::String));
     }
     return best;
   };
-  return {ranked("top2(v)", 2), ranked("top2_incremental(v)", 2), ranked("top_n(v, 5)", 5), ranked("top_n(DISTINCT v, 3)", 3, true), {"top_n(v, 3, s)", with_payload}};
+  return {ranked("top2(v)", 2),
+          ranked("top2_incremental(v)", 2),
+          ranked("top_n(v, 5)", 5),
+          ranked("top_n(DISTINCT v, 3)", 3, true),
+          {"top_n(v, 3, s)", with_payload}};
 }
 
 std::vector<Expression> expressions_of(const std::vector<ModelCall>& calls) {

@@ -11,7 +11,8 @@
 namespace lanefold::test {
 
 using Whole = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
-using Rational = boost::multiprecision::number<boost::multiprecision::cpp_rational_backend, boost::multiprecision::et_off>;
+using Rational =
+    boost::multiprecision::number<boost::multiprecision::cpp_rational_backend, boost::multiprecision::et_off>;
 
 inline Rational power_of_two(int exponent) {
   const Rational power(Whole(1) << static_cast<unsigned>(std::abs(exponent)));

@@ -10,7 +10,8 @@ namespace {
 
 std::string row_text(const Batch& batch, std::size_t row) {
   std::string text;
-  for (const Column& column : batch.columns) text += (&column == batch.columns.data() ? "" : "|") + to_string(Value(column.at(row)), column.type);
+  for (const Column& column : batch.columns)
+    text += (&column == batch.columns.data() ? "" : "|") + to_string(Value(column.at(row)), column.type);
   return text;
 }
 
@@ -34,7 +35,9 @@ const Catalog& catalog() {
   return all;
 }
 
-Schema schema_of(const std::string& fields, bool updating) { return {parse_type("ROW<" + fields + ">").children, updating}; }
+Schema schema_of(const std::string& fields, bool updating) {
+  return {parse_type("ROW<" + fields + ">").children, updating};
+}
 
 Table table(const std::string& fields, const std::vector<Value::List>& rows) {
   const Schema schema = schema_of(fields);
@@ -68,7 +71,8 @@ Table values(const std::string& type, const Value::List& items) {
 Table in_batches(const Table& input, std::size_t size) {
   Table cut{input.schema, {}};
   for (const Batch& batch : input.batches) {
-    for (std::size_t first = 0; first < batch.size; first += size) cut.batches.push_back(batch.slice(first, std::min(size, batch.size - first)));
+    for (std::size_t first = 0; first < batch.size; first += size)
+      cut.batches.push_back(batch.slice(first, std::min(size, batch.size - first)));
   }
   return cut;
 }
@@ -77,7 +81,8 @@ Lines lines(const Table& output) {
   Lines text;
   for (const Batch& batch : output.batches) {
     for (std::size_t row = 0; row < batch.size; ++row) {
-      text.push_back((output.schema.updating ? std::string(to_string(batch.kind(row))) + " " : "") + row_text(batch, row));
+      text.push_back((output.schema.updating ? std::string(to_string(batch.kind(row))) + " " : "") +
+                     row_text(batch, row));
     }
   }
   return text;
@@ -92,7 +97,8 @@ Lines final_lines(const Table& output) {
   std::map<std::string, int> counts;
   for (const Batch& batch : output.batches) {
     for (std::size_t row = 0; row < batch.size; ++row) {
-      if ((counts[row_text(batch, row)] += retracts(batch.kind(row)) ? -1 : 1) < 0) FAIL("retracts a row that is not there: " << row_text(batch, row));
+      if ((counts[row_text(batch, row)] += retracts(batch.kind(row)) ? -1 : 1) < 0)
+        FAIL("retracts a row that is not there: " << row_text(batch, row));
     }
   }
   Lines text;
@@ -103,7 +109,8 @@ Lines final_lines(const Table& output) {
 void for_each_mode(const std::function<void(Job&)>& body) {
   for (const Isa isa : supported_isas()) {
     for (const Backend backend : {Backend::Row, Backend::Loop, Backend::Xsimd, Backend::Highway}) {
-      if (isa == Isa::Portable ? backend == Backend::Xsimd || backend == Backend::Highway : backend == Backend::Row) continue;
+      if (isa == Isa::Portable ? backend == Backend::Xsimd || backend == Backend::Highway : backend == Backend::Row)
+        continue;
       INFO(std::string(to_string(backend)), " on ", std::string(to_string(isa)));
       Job job{backend, isa};
       body(job);
@@ -119,7 +126,9 @@ void for_both_engines(const std::function<void(Job&)>& body) {
   }
 }
 
-Table run(Job& job, const Table& input, const std::vector<Query>& queries) { return run_query(catalog(), job, input, queries); }
+Table run(Job& job, const Table& input, const std::vector<Query>& queries) {
+  return run_query(catalog(), job, input, queries);
+}
 
 Lines everywhere(const Table& input, const std::vector<Query>& queries) {
   Job threaded{.threads = 2};

@@ -16,7 +16,9 @@ ByName<std::string> failures(const Overload& overload, const CheckOptions& optio
 
 ByName<std::string> failures(const char* name) { return failures(*catalog().overloads(name)[0]); }
 
-std::ptrdiff_t rows_in(const std::string& counterexample) { return std::ranges::count(counterexample.substr(0, counterexample.find('\n')), '('); }
+std::ptrdiff_t rows_in(const std::string& counterexample) {
+  return std::ranges::count(counterexample.substr(0, counterexample.find('\n')), '(');
+}
 
 TEST_CASE("every overload of every sound function passes its checks") {
   for (const std::string& name : catalog().names()) {
@@ -56,8 +58,10 @@ TEST_CASE("each other planted bug fails the property that it breaks") {
 
 TEST_CASE("compare reports the first row in which the engines differ") {
   const std::array backends{Backend::Auto};
-  const Comparison comparison = compare(catalog(), {}, values("STRING", {"ab", "abc"}), query_for(catalog(), "bug_ascii(v)", {"v"}), backends);
-  CHECK(comparison.timings[1].difference.value_or("") == "in result row 2, row gives ('abc', 3) but vectorized gives ('abc', 2)");
+  const Comparison comparison =
+      compare(catalog(), {}, values("STRING", {"ab", "abc"}), query_for(catalog(), "bug_ascii(v)", {"v"}), backends);
+  CHECK(comparison.timings[1].difference.value_or("") ==
+        "in result row 2, row gives ('abc', 3) but vectorized gives ('abc', 2)");
   CHECK(comparison.timings[0].seconds > 0);
 }
 

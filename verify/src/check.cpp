@@ -7,14 +7,17 @@
 namespace lanefold {
 namespace {
 
-bool mentions_any(const Type& type) { return type.id == TypeId::Any || std::ranges::any_of(type.children, mentions_any, &Field::type); }
+bool mentions_any(const Type& type) {
+  return type.id == TypeId::Any || std::ranges::any_of(type.children, mentions_any, &Field::type);
+}
 
 std::string describe_trial(const Subject& subject, const Trial& trial) {
   constexpr std::size_t kMostShown = 24;
   std::string text = "on " + to_string(Type::row(subject.schema().fields)) + ":";
   const std::vector<Change> changes = changes_of(trial, subject.retracts());
   for (const Change& change : std::span(changes).first(std::min(changes.size(), kMostShown))) {
-    text += " " + std::string(subject.is_aggregate() ? to_string(change.kind) : "") + describe_row(change.entry->values, subject.schema());
+    text += " " + std::string(subject.is_aggregate() ? to_string(change.kind) : "") +
+            describe_row(change.entry->values, subject.schema());
   }
   return changes.size() > kMostShown ? text + " and " + std::to_string(changes.size() - kMostShown) + " more" : text;
 }
@@ -36,7 +39,8 @@ Fault find_counterexample(Subject& subject, const Subject::Property& property, c
   const auto failing = std::ranges::find_if(trials, fails);
   if (failing == trials.end()) return std::nullopt;
   const Trial smallest = shrink(*failing, subject.schema(), fails);
-  return describe_trial(subject, smallest) + "\n" + (subject.*property.test)(smallest).value_or("it fails only now and then");
+  return describe_trial(subject, smallest) + "\n" +
+         (subject.*property.test)(smallest).value_or("it fails only now and then");
 }
 
 }  // namespace
@@ -44,7 +48,8 @@ Fault find_counterexample(Subject& subject, const Subject::Property& property, c
 std::vector<PropertyResult> check(const Overload& overload, const Job& job, const CheckOptions& options) {
   if (options.trials < 1) throw Error("a check needs at least one trial");
   std::vector<Type> choices{TypeId::BigInt};
-  if (std::ranges::any_of(overload.signature.parameters, mentions_any, &Parameter::type)) choices.emplace_back(TypeId::String);
+  if (std::ranges::any_of(overload.signature.parameters, mentions_any, &Parameter::type))
+    choices.emplace_back(TypeId::String);
   std::vector<PropertyResult> results{{"runs", std::nullopt}};
   for (const Type& for_any : choices) {
     Subject subject(overload, job, for_any);
@@ -56,7 +61,8 @@ std::vector<PropertyResult> check(const Overload& overload, const Job& job, cons
     };
     // Otherwise every property would hold for want of anything to compare.
     if (std::ranges::none_of(trials, works)) {
-      return {{"runs", "it fails on every generated input. If an argument must be a certain literal, name it under literals."}};
+      return {{"runs",
+               "it fails on every generated input. If an argument must be a certain literal, name it under literals."}};
     }
     std::size_t next = 1;
     for (const Subject::Property& property : subject.properties()) {

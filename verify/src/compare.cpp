@@ -12,10 +12,12 @@ constexpr double kNestedTolerance = 1e-9;
 double tolerance_of(const Catalog& catalog, const Expression& expression, bool nested) {
   double tolerance = 0;
   if (expression.kind == Expression::Kind::Call) {
-    for (const auto& overload : catalog.overloads(expression.name)) tolerance = std::max(tolerance, overload->info.tolerance);
+    for (const auto& overload : catalog.overloads(expression.name))
+      tolerance = std::max(tolerance, overload->info.tolerance);
   }
   if (nested && tolerance > 0) tolerance = std::max(tolerance, kNestedTolerance);
-  for (const Expression& child : expression.children) tolerance = std::max(tolerance, tolerance_of(catalog, child, true));
+  for (const Expression& child : expression.children)
+    tolerance = std::max(tolerance, tolerance_of(catalog, child, true));
   return tolerance;
 }
 
@@ -65,14 +67,16 @@ Agreement agreement_for(const Catalog& catalog, const Query& query) {
     }
     if constexpr (std::is_same_v<Q, Aggregate>) agreement.ordered = which.emission != Emission::AtEnd;
     if constexpr (std::is_same_v<Q, Window>) agreement.ordered = false;
-    for (const Expression& expression : expressions) agreement.tolerance = std::max(agreement.tolerance, tolerance_of(catalog, expression, false));
+    for (const Expression& expression : expressions)
+      agreement.tolerance = std::max(agreement.tolerance, tolerance_of(catalog, expression, false));
   };
   std::visit(visit, query);
   return agreement;
 }
 
 Query query_for(const Catalog& catalog, const Expression& call, const std::vector<Expression>& keys) {
-  const FunctionKind kind = call.kind == Expression::Kind::Call ? catalog.overloads(call.name)[0]->info.kind : FunctionKind::Scalar;
+  const FunctionKind kind =
+      call.kind == Expression::Kind::Call ? catalog.overloads(call.name)[0]->info.kind : FunctionKind::Scalar;
   if (kind == FunctionKind::Table) return Lateral{call};
   if (kind != FunctionKind::Scalar) return Aggregate{keys, {call}};
   Select select{keys};
@@ -85,7 +89,8 @@ Table run_query(const Catalog& catalog, Job& job, const Table& input, const std:
   return {op.output_schema(), run(op, input.batches)};
 }
 
-Comparison compare(const Catalog& catalog, const Job& job, const Table& input, const Query& query, std::span<const Backend> backends) {
+Comparison compare(const Catalog& catalog, const Job& job, const Table& input, const Query& query,
+                   std::span<const Backend> backends) {
   Comparison comparison;
   Job own = job;
   Table by_row;
@@ -95,7 +100,9 @@ Comparison compare(const Catalog& catalog, const Job& job, const Table& input, c
     Timing timing{own.backend, 0, op.explain()};
     comparison.result = {op.output_schema(), run(op, input.batches)};
     if (i == 0) by_row = comparison.result;
-    if (i > 0) timing.difference = first_difference(by_row, comparison.result, agreement_for(catalog, query), "row", "vectorized");
+    if (i > 0)
+      timing.difference =
+          first_difference(by_row, comparison.result, agreement_for(catalog, query), "row", "vectorized");
     timing.seconds = fastest_run(catalog, own, input, query);
     comparison.timings.push_back(std::move(timing));
   }

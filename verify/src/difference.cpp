@@ -8,14 +8,16 @@ namespace {
 
 bool close_enough(double a, double b, double tolerance) {
   if (ordered_bits(a) == ordered_bits(b)) return true;
-  return tolerance > 0 && std::isfinite(a - b) && std::abs(a - b) <= tolerance * std::max({1.0, std::abs(a), std::abs(b)});
+  return tolerance > 0 && std::isfinite(a - b) &&
+         std::abs(a - b) <= tolerance * std::max({1.0, std::abs(a), std::abs(b)});
 }
 
 bool same_values(const Value& a, const Value& b, double tolerance) {
   if (a.variant().index() != b.variant().index()) return false;
   if (std::holds_alternative<double>(a.variant())) return close_enough(a.get<double>(), b.get<double>(), tolerance);
   if (!std::holds_alternative<Value::List>(a.variant())) return a == b;
-  return std::ranges::equal(a.get<Value::List>(), b.get<Value::List>(), [&](const Value& x, const Value& y) { return same_values(x, y, tolerance); });
+  return std::ranges::equal(a.get<Value::List>(), b.get<Value::List>(),
+                            [&](const Value& x, const Value& y) { return same_values(x, y, tolerance); });
 }
 
 bool same_data(const Datum& a, const Datum& b, double tolerance) {
@@ -84,16 +86,20 @@ std::string shown(const Value& row, const Schema& schema) {
 
 std::string describe_row(const Value::List& row, const Schema& schema) {
   std::string text = "(";
-  for (std::size_t i = 0; i < schema.fields.size(); ++i) text += (i > 0 ? ", " : "") + describe(row[i], schema.fields[i].type);
+  for (std::size_t i = 0; i < schema.fields.size(); ++i)
+    text += (i > 0 ? ", " : "") + describe(row[i], schema.fields[i].type);
   return text + ")";
 }
 
-std::optional<std::string> first_difference(const Table& a, const Table& b, const Agreement& agreement, const std::string& a_name,
-                                            const std::string& b_name) {
+std::optional<std::string> first_difference(const Table& a, const Table& b, const Agreement& agreement,
+                                            const std::string& a_name, const std::string& b_name) {
   if (Type::row(a.schema.fields) != Type::row(b.schema.fields)) {
-    return a_name + " gives " + to_string(Type::row(a.schema.fields)) + " but " + b_name + " gives " + to_string(Type::row(b.schema.fields));
+    return a_name + " gives " + to_string(Type::row(a.schema.fields)) + " but " + b_name + " gives " +
+           to_string(Type::row(b.schema.fields));
   }
-  const auto report = [&](const Value& x, const Value& y) { return a_name + " gives " + shown(x, a.schema) + " but " + b_name + " gives " + shown(y, b.schema); };
+  const auto report = [&](const Value& x, const Value& y) {
+    return a_name + " gives " + shown(x, a.schema) + " but " + b_name + " gives " + shown(y, b.schema);
+  };
   Cursor left(a);
   Cursor right(b);
   for (std::size_t row = 1;; ++row) {
@@ -102,7 +108,8 @@ std::optional<std::string> first_difference(const Table& a, const Table& b, cons
     if (!x && !y) return std::nullopt;
     if (x && y && same_rows(*x, *y, agreement.tolerance)) continue;
     if (!agreement.ordered) break;
-    return "in result row " + std::to_string(row) + ", " + report(x ? Value(x->values()) : Value(), y ? Value(y->values()) : Value());
+    return "in result row " + std::to_string(row) + ", " +
+           report(x ? Value(x->values()) : Value(), y ? Value(y->values()) : Value());
   }
   std::vector<Value> xs = sorted_rows(a);
   std::vector<Value> ys = sorted_rows(b);

@@ -26,7 +26,8 @@ Table applied(const Table& changelog) {
     }
   }
   std::vector<Value::List> rows;
-  for (const auto& [row, count] : counts) rows.insert(rows.end(), static_cast<std::size_t>(count), row.get<Value::List>());
+  for (const auto& [row, count] : counts)
+    rows.insert(rows.end(), static_cast<std::size_t>(count), row.get<Value::List>());
   return {{changelog.schema.fields}, {make_batch(changelog.schema, rows)}};
 }
 
@@ -74,9 +75,12 @@ Outcome Subject::run(const Table& input, const std::vector<Query>& queries, Back
   return attempt([&] { return run_query(catalog_, job_, input, queries); });
 }
 
-Fault Subject::differ(const Outcome& a, const Outcome& b, const std::string& a_name, const std::string& b_name, bool ordered) const {
+Fault Subject::differ(const Outcome& a, const Outcome& b, const std::string& a_name, const std::string& b_name,
+                      bool ordered) const {
   if (a.error && b.error) return std::nullopt;
-  if (a.error || b.error) return (a.error ? b_name : a_name) + " gives a result but " + (a.error ? a_name : b_name) + " fails: " + a.error.value_or(b.error.value_or(""));
+  if (a.error || b.error)
+    return (a.error ? b_name : a_name) + " gives a result but " + (a.error ? a_name : b_name) +
+           " fails: " + a.error.value_or(b.error.value_or(""));
   return first_difference(a.table, b.table, {ordered, info_.tolerance}, a_name, b_name);
 }
 
@@ -88,7 +92,9 @@ Fault Subject::on_each_input(const Trial& trial, Test test) {
 
 Fault Subject::opening_fault() { return run({schema_, {}}, {query()}).error; }
 
-bool Subject::gives_a_result(const Trial& trial) { return !trial.empty() && !run(to_table(schema_, changes_of(trial, false)), {query()}).error; }
+bool Subject::gives_a_result(const Trial& trial) {
+  return !trial.empty() && !run(to_table(schema_, changes_of(trial, false)), {query()}).error;
+}
 
 Trial Subject::without_failing_rows(const Trial& trial) {
   if (is_aggregate() || trial.empty() || gives_a_result(trial)) return trial;
@@ -102,12 +108,15 @@ Trial Subject::without_failing_rows(const Trial& trial) {
 Fault Subject::is_deterministic(const Trial& trial) {
   return on_each_input(trial, [&](const Schema& schema, std::vector<Change> changes) -> Fault {
     const Outcome first = run(to_table(schema, changes), {query()});
-    if (Fault fault = differ(first, run(to_table(schema, changes), {query()}), "one run", "another", true)) return fault;
+    if (Fault fault = differ(first, run(to_table(schema, changes), {query()}), "one run", "another", true))
+      return fault;
     if (is_aggregate() || schema.fields.empty()) {
       if (is_aggregate() || first.error || info_.kind != FunctionKind::Scalar) return std::nullopt;
       const Batch& results = first.table.batches[0];
       for (std::size_t row = 1; row < results.size; ++row) {
-        if (results.row(row) != results.row(0)) return "two calls give " + describe_row(results.row(0), first.table.schema) + " and " + describe_row(results.row(row), first.table.schema);
+        if (results.row(row) != results.row(0))
+          return "two calls give " + describe_row(results.row(0), first.table.schema) + " and " +
+                 describe_row(results.row(row), first.table.schema);
       }
       return std::nullopt;
     }
@@ -128,7 +137,8 @@ Fault Subject::row_equals_vector(const Trial& trial) {
         for (const Backend backend : {Backend::Loop, Backend::Xsimd, Backend::Highway}) {
           if (catalog_.overloads(call_.name)[0]->backend(backend, isa) != backend) continue;
           const std::string name = std::string(to_string(backend)) + " on " + std::string(to_string(isa));
-          if (Fault fault = differ(by_row, run(input, {each}, backend, isa), "row", name, agreement_for(catalog_, each).ordered)) {
+          if (Fault fault = differ(by_row, run(input, {each}, backend, isa), "row", name,
+                                   agreement_for(catalog_, each).ordered)) {
             return *fault + (backend == Backend::Loop ? "" : ". If it uses sin, exp or the like, set its tolerance.");
           }
         }
@@ -142,8 +152,10 @@ Fault Subject::batch_size_does_not_matter(const Trial& trial) {
   return on_each_input(trial, [&](const Schema& schema, const std::vector<Change>& changes) -> Fault {
     const Outcome whole = run(to_table(schema, changes), {query()});
     for (const std::size_t size : {1U, 17U}) {
-      const Outcome cut = run(to_table(schema, changes, [&](std::size_t row) { return (row + 1) % size == 0; }), {query()});
-      if (Fault fault = differ(whole, cut, "one batch", "batches of " + std::to_string(size), !is_aggregate())) return fault;
+      const Outcome cut =
+          run(to_table(schema, changes, [&](std::size_t row) { return (row + 1) % size == 0; }), {query()});
+      if (Fault fault = differ(whole, cut, "one batch", "batches of " + std::to_string(size), !is_aggregate()))
+        return fault;
     }
     return std::nullopt;
   });
@@ -175,7 +187,9 @@ Fault Subject::merge_equals_one_pass(const Trial& trial) {
 
 Fault Subject::saved_state_restores(const Trial& trial) {
   return on_each_input(trial, [&](const Schema& schema, const std::vector<Change>& changes) {
-    const Table input = to_table(schema, changes, [&](std::size_t row) { return row < 4 || changes[row].entry->luck % (changes.size() / 4) == 0; });
+    const Table input = to_table(schema, changes, [&](std::size_t row) {
+      return row < 4 || changes[row].entry->luck % (changes.size() / 4) == 0;
+    });
     const Outcome unbroken = run(input, {query(Emission::PerRow)});
     const Outcome resumed = attempt([&] {
       Operator op(catalog_, job_, schema, {query(Emission::PerRow)});
@@ -197,7 +211,8 @@ Fault Subject::changes_add_up(const Trial& trial) {
       const Outcome changelog = run(input, {query(emission)});
       if (changelog.error) continue;  // A result on the way may overflow where the last does not.
       const Outcome total = attempt([&] { return applied(changelog.table); });
-      if (Fault fault = differ(run(input, {query()}), total, "the full result", "adding up the changes", false)) return fault;
+      if (Fault fault = differ(run(input, {query()}), total, "the full result", "adding up the changes", false))
+        return fault;
     }
     return std::nullopt;
   });

@@ -51,8 +51,10 @@ class Subject {
   template <class Test>
   Fault on_each_input(const Trial& trial, Test test);
   Query query(Emission emission = Emission::AtEnd, Phase phase = Phase::Whole) const;
-  Outcome run(const Table& input, const std::vector<Query>& queries, Backend backend = Backend::Auto, std::optional<Isa> isa = std::nullopt);
-  Fault differ(const Outcome& a, const Outcome& b, const std::string& a_name, const std::string& b_name, bool ordered) const;
+  Outcome run(const Table& input, const std::vector<Query>& queries, Backend backend = Backend::Auto,
+              std::optional<Isa> isa = std::nullopt);
+  Fault differ(const Outcome& a, const Outcome& b, const std::string& a_name, const std::string& b_name,
+               bool ordered) const;
 
   FunctionInfo info_;
   Implementation implementation_;

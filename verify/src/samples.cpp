@@ -19,12 +19,14 @@ Int128 sample_integer(Int128 lowest, Int128 highest, Variety variety, Random& ra
   switch (variety) {
     case Variety::Few: return static_cast<Int128>(below(random, 7)) - 2;
     case Variety::Ordinary: return 1 + below(random, highest < 1 << 15 ? 9 : 1000);
-    case Variety::Edges: return pick(std::array<Int128, 8>{lowest, lowest + 1, highest, highest - 1, highest / 2 + 1, 0, -1, 1}, random);
+    case Variety::Edges:
+      return pick(std::array<Int128, 8>{lowest, lowest + 1, highest, highest - 1, highest / 2 + 1, 0, -1, 1}, random);
     case Variety::Wide: break;
   }
   const UInt128 high = random();
   const auto magnitude = static_cast<Int128>(((high << 64) | random()) % static_cast<UInt128>(highest));
-  const Int128 shifted = magnitude >> below(random, highest >> 64 != 0 ? 120 : std::bit_width(static_cast<std::uint64_t>(highest)));
+  const Int128 shifted =
+      magnitude >> below(random, highest >> 64 != 0 ? 120 : std::bit_width(static_cast<std::uint64_t>(highest)));
   return below(random, 2) == 0 ? shifted : -shifted;
 }
 
@@ -41,18 +43,23 @@ T sample_float(Variety variety, Random& random) {
     }
     case Variety::Edges: break;
   }
-  return sign * pick(std::array<T, 10>{0, 1, T(0.1), T(1e16), T(0.5), Limits::max(), Limits::min(), Limits::denorm_min(), Limits::infinity(), Limits::quiet_NaN()}, random);
+  return sign * pick(std::array<T, 10>{0, 1, T(0.1), T(1e16), T(0.5), Limits::max(), Limits::min(),
+                                       Limits::denorm_min(), Limits::infinity(), Limits::quiet_NaN()},
+                     random);
 }
 
 std::string sample_text(Variety variety, Random& random) {
   if (variety == Variety::Few) return pick(std::array{"a", "b", "a b", "B", ""}, random);
   if (variety == Variety::Edges) {
-    return pick(std::array<std::string, 8>{"", " ", "  a  ", "straße", "a😀é", "日本語 ΟΔΟΣ", std::string("a\0b", 3), std::string(70, 'x')}, random);
+    return pick(std::array<std::string, 8>{"", " ", "  a  ", "straße", "a😀é", "日本語 ΟΔΟΣ", std::string("a\0b", 3),
+                                           std::string(70, 'x')},
+                random);
   }
   std::string text;
   for (std::uint64_t words = 1 + below(random, 4); words > 0; --words) {
     text += static_cast<char>('A' + below(random, 26));
-    for (std::uint64_t letters = 1 + below(random, 6); letters > 0; --letters) text += static_cast<char>('a' + below(random, 26));
+    for (std::uint64_t letters = 1 + below(random, 6); letters > 0; --letters)
+      text += static_cast<char>('a' + below(random, 26));
     if (variety == Variety::Wide && below(random, 8) == 0) text += "ü";
     if (words > 1) text += ' ';
   }
@@ -84,7 +91,8 @@ Value sample_value(const Type& type, Variety variety, Random& random) {
       const Int128 highest = kPowersOfTen[static_cast<std::size_t>(type.precision)] - 1;
       return sample_integer(-highest, highest, variety, random);
     } else if constexpr (std::is_integral_v<T>) {
-      return static_cast<T>(sample_integer(std::numeric_limits<T>::min(), std::numeric_limits<T>::max(), variety, random));
+      return static_cast<T>(
+          sample_integer(std::numeric_limits<T>::min(), std::numeric_limits<T>::max(), variety, random));
     } else if constexpr (std::is_floating_point_v<T>) {
       return sample_float<T>(variety, random);
     } else if constexpr (std::is_same_v<T, std::string_view>) {
@@ -92,7 +100,8 @@ Value sample_value(const Type& type, Variety variety, Random& random) {
     } else {
       Value::List items(type.id == TypeId::Array ? below(random, 5) : type.children.size());
       for (std::size_t i = 0; i < items.size(); ++i) {
-        if (variety == Variety::Ordinary || below(random, 8) != 0) items[i] = sample_value(type.children[type.id == TypeId::Array ? 0 : i].type, variety, random);
+        if (variety == Variety::Ordinary || below(random, 8) != 0)
+          items[i] = sample_value(type.children[type.id == TypeId::Array ? 0 : i].type, variety, random);
       }
       return items;
     }

@@ -45,7 +45,9 @@ std::vector<Change> changes_of(const Trial& trial, bool with_retractions) {
     changes.push_back({&entry, RowKind::Insert});
     if (with_retractions && entry.retracted_at) changes.push_back({&entry, RowKind::Delete});
   }
-  std::ranges::stable_sort(changes, {}, [](const Change& change) { return retracts(change.kind) ? *change.entry->retracted_at : change.entry->inserted_at; });
+  std::ranges::stable_sort(changes, {}, [](const Change& change) {
+    return retracts(change.kind) ? *change.entry->retracted_at : change.entry->inserted_at;
+  });
   return changes;
 }
 
@@ -53,7 +55,8 @@ std::vector<Change> survivors_of(const Trial& trial) {
   std::vector<Change> survivors;
   for (const Change& change : changes_of(trial, true)) {
     if (retracts(change.kind)) {
-      survivors.erase(std::ranges::find_if(survivors, [&](const Change& kept) { return kept.entry->values == change.entry->values; }));
+      survivors.erase(std::ranges::find_if(
+          survivors, [&](const Change& kept) { return kept.entry->values == change.entry->values; }));
     } else {
       survivors.push_back(change);
     }
@@ -61,7 +64,8 @@ std::vector<Change> survivors_of(const Trial& trial) {
   return survivors;
 }
 
-Table to_table(const Schema& schema, const std::vector<Change>& changes, const std::function<bool(std::size_t)>& ends_batch) {
+Table to_table(const Schema& schema, const std::vector<Change>& changes,
+               const std::function<bool(std::size_t)>& ends_batch) {
   std::vector<Value::List> rows;
   std::vector<RowKind> kinds;
   for (const Change& change : changes) {

@@ -31,7 +31,8 @@ std::vector<Change> changes_of(const Trial& trial, bool with_retractions);
 std::vector<Change> survivors_of(const Trial& trial);
 
 /// `ends_batch(position)` says where to cut.
-Table to_table(const Schema& schema, const std::vector<Change>& changes, const std::function<bool(std::size_t)>& ends_batch = nullptr);
+Table to_table(const Schema& schema, const std::vector<Change>& changes,
+               const std::function<bool(std::size_t)>& ends_batch = nullptr);
 
 /// Takes entries away and simplifies values for as long as the trial `fails`.
 Trial shrink(Trial trial, const Schema& schema, const std::function<bool(const Trial&)>& fails);

@@ -9,7 +9,8 @@ namespace lanefold {
 template <class B>
 concept HasRowsIn = HasTerms<B> || HasAccumulate<B>;
 template <class B>
-concept HasValueOut = (HasTerms<B> && HasValueOfSums<B>) || (!HasTerms<B> && HasGetValue<B> && !HasEmitValue<B> && !HasEmitUpdateWithRetract<B>);
+concept HasValueOut = (HasTerms<B> && HasValueOfSums<B>) ||
+                      (!HasTerms<B> && HasGetValue<B> && !HasEmitValue<B> && !HasEmitUpdateWithRetract<B>);
 template <class B>
 concept HasRowsOut = HasEmitValue<B> || HasEmitUpdateWithRetract<B>;
 

@@ -65,8 +65,9 @@ constexpr bool is_savable() {
   } else if constexpr (kIsInstance<T, std::optional> || Container<T> || requires(T& array) { array.fill(array[0]); }) {
     return is_savable<typename T::value_type>();
   } else if constexpr (TupleLike<T> || PlainStruct<T>) {
-    return []<class... Parts>(std::tuple<Parts&...>*) { return (is_savable<std::remove_const_t<Parts>>() && ...); }(
-        static_cast<decltype(parts_of(std::declval<T&>()))*>(nullptr));
+    return []<class... Parts>(std::tuple<Parts&...>*) {
+      return (is_savable<std::remove_const_t<Parts>>() && ...);
+    }(static_cast<decltype(parts_of(std::declval<T&>()))*>(nullptr));
   } else {
     return false;
   }

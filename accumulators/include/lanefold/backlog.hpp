@@ -72,7 +72,10 @@ class Backlog {
 
  private:
   /// Sized so that two leaders and this object fill one cache line, or two.
-  static constexpr std::size_t kLogSize = !std::is_trivially_copyable_v<T> ? 1 : sizeof(T) <= 4 ? 9 : sizeof(T) == 8 ? 11 : 4;
+  static constexpr std::size_t kLogSize = !std::is_trivially_copyable_v<T> ? 1
+                                          : sizeof(T) <= 4                 ? 9
+                                          : sizeof(T) == 8                 ? 11
+                                                                           : 4;
 
   /// The first `ordered` values form a heap.
   struct LazyHeap {
@@ -95,7 +98,8 @@ class Backlog {
     }
     /// Grows by less than the usual doubling, to bound the bytes held for each value.
     void make_room() {
-      if (values.size() + kLogSize > values.capacity()) values.reserve(values.size() + values.size() / 2 + 4 * kLogSize);
+      if (values.size() + kLogSize > values.capacity())
+        values.reserve(values.size() + values.size() / 2 + 4 * kLogSize);
     }
   };
   static constexpr auto kWorse = [](const T& a, const T& b) { return Better{}(b, a); };
@@ -113,7 +117,8 @@ class Backlog {
   bool is_removal(std::size_t index) const { return ((removals_ >> index) & 1) != 0; }
 
   void log(T&& value, bool removal) {
-    if (logged_ == kLogSize) [[unlikely]] flush();
+    if (logged_ == kLogSize) [[unlikely]]
+      flush();
     log_[logged_] = std::move(value);
     removals_ = static_cast<std::uint16_t>(removals_ | (unsigned{removal} << logged_++));
   }

@@ -46,12 +46,15 @@ class IntegerSum {
  public:
   void add(Int128 value, int sign = 1) {
     Int128 sum = 0;
-    const bool overflowed = sign > 0 ? __builtin_add_overflow(near(), value, &sum) : __builtin_sub_overflow(near(), value, &sum);
-    if (overflowed) [[unlikely]] return add_far(value, 1, sign);
+    const bool overflowed =
+        sign > 0 ? __builtin_add_overflow(near(), value, &sum) : __builtin_sub_overflow(near(), value, &sum);
+    if (overflowed) [[unlikely]]
+      return add_far(value, 1, sign);
     store(near_.data(), 0, sum);
   }
   void add_product(Int128 a, Int128 b, int sign = 1) {
-    if (static_cast<std::int64_t>(a) != a || static_cast<std::int64_t>(b) != b) [[unlikely]] return add_far(a, b, sign);
+    if (static_cast<std::int64_t>(a) != a || static_cast<std::int64_t>(b) != b) [[unlikely]]
+      return add_far(a, b, sign);
     add(Int128{static_cast<std::int64_t>(a)} * static_cast<std::int64_t>(b), sign);
   }
   void merge(const IntegerSum& other);
@@ -93,11 +96,13 @@ class FloatSum {
  public:
   void add(double value, int sign = 1) {
     double rest = value * sign;
-    if (!(std::abs(rest + parts_[0]) < kLargest)) [[unlikely]] return add_far(value, 1, sign);
+    if (!(std::abs(rest + parts_[0]) < kLargest)) [[unlikely]]
+      return add_far(value, 1, sign);
     rest = add_to(parts_[1], add_to(parts_[0], rest));
     if (rest == 0) return;
     rest = add_to(parts_[2], rest);
-    if (rest != 0) [[unlikely]] add_far(rest, 1, 1);
+    if (rest != 0) [[unlikely]]
+      add_far(rest, 1, 1);
   }
   void add_product(double a, double b, int sign = 1) {
     const double product = a * b;
@@ -150,7 +155,8 @@ class FloatSum {
 };
 
 /// dividend * 10^digits / divisor, or an overflow error.
-Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding = Rounding::TowardZero, int digits = 0);
+Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding = Rounding::TowardZero,
+              int digits = 0);
 
 /// Quotients within 2 ULP that depend on the exact values alone.
 double divide(const Rounded& dividend, const Rounded& divisor);

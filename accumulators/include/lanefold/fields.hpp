@@ -8,7 +8,8 @@ namespace lanefold {
 
 /// Has no constructor, no base class and at most eight fields.
 template <class T>
-concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> && !requires { T{{}, {}, {}, {}, {}, {}, {}, {}, {}}; };
+concept PlainStruct =
+    std::is_class_v<T> && std::is_aggregate_v<T> && !requires { T{{}, {}, {}, {}, {}, {}, {}, {}, {}}; };
 
 /// A struct has as many fields as the most initializers that it takes.
 template <class T>

@@ -84,7 +84,8 @@ class Leaders {
   template <class Probe>
   [[gnu::always_inline]] std::size_t insert(const Probe& value, std::size_t limit = Limit) {
     if constexpr (kRetracts) {
-      if (rest_.in_debt() && rest_.pay(T(value))) [[unlikely]] return kUnchanged;
+      if (rest_.in_debt() && rest_.pay(T(value))) [[unlikely]]
+        return kUnchanged;
     }
     if (size() < limit) {
       best_.emplace_back();

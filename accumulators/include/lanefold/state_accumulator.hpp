@@ -69,7 +69,8 @@ class StateAccumulator final : public Accumulator {
  public:
   static constexpr bool kSaves = Savable<State> && Savable<Emitted>;
 
-  StateAccumulator(const Overload& overload, const Context& context) : Accumulator(overload, context), instance_(context), final_only_(context.final_only) {}
+  StateAccumulator(const Overload& overload, const Context& context)
+      : Accumulator(overload, context), instance_(context), final_only_(context.final_only) {}
   void close() override { instance_.close(); }
 
   void grow(std::size_t groups) override {
@@ -250,8 +251,8 @@ constexpr bool is_compact() {
 
 template <class B>
 constexpr Implementation state_implementation() {
-  return {open_state_accumulator<B>, result_type_of<B>(), HasRetract<B>, HasMerge<B>, StateAccumulator<B>::kSaves,
-          HasEmitUpdateWithRetract<B>, false, is_compact<B>()};
+  return {open_state_accumulator<B>,   result_type_of<B>(),         HasRetract<B>, HasMerge<B>,
+          StateAccumulator<B>::kSaves, HasEmitUpdateWithRetract<B>, false,         is_compact<B>()};
 }
 
 }  // namespace lanefold

@@ -37,7 +37,8 @@ class SumAccumulator : public Accumulator {
   void attach(void* function) { function_ = function; }
 
   Sums sums_of(GroupId group) {
-    if (group >= summed_groups_) [[unlikely]] make_sums(group);
+    if (group >= summed_groups_) [[unlikely]]
+      make_sums(group);
     return {integers_.data() + group * integer_count_, floats_.data() + group * float_count_};
   }
 
@@ -106,7 +107,8 @@ auto& sum_of_term(Sums sums) {
 
 template <class B, std::size_t... T>
 constexpr bool has_value_of_sums(std::index_sequence<T...> /*terms*/) {
-  return requires(typename B::Function& f, const std::conditional_t<is_float(kTermKinds<B>[T]), FloatSum, IntegerSum>&... sums) {
+  return requires(typename B::Function& f,
+                  const std::conditional_t<is_float(kTermKinds<B>[T]), FloatSum, IntegerSum>&... sums) {
     { f.get_value(sums...) } -> ResultOf<typename B::Result>;
   };
 }
@@ -139,7 +141,8 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
 
   template <class Source>
   [[gnu::always_inline]] void add(Sums sums, const Source& source, int sign) {
-    const auto terms = B::apply(source, [&](const auto&... values) { return Terms<B>::of_plain(instance_.function, values...); });
+    const auto terms =
+        B::apply(source, [&](const auto&... values) { return Terms<B>::of_plain(instance_.function, values...); });
     (add_term(sum_of_term<B, T>(sums), std::get<T>(terms), sign), ...);
   }
 

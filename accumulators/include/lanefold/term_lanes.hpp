@@ -61,7 +61,8 @@ struct LimbCutter {
   /// Not zero in the lanes where anything cut so far did not fit.
   Bits misfits() const {
     if constexpr (V::kFloating) {
-      return (strayed & Ints::splat(-(std::int64_t{1} << 52))) | (leftover & Ints::splat(std::numeric_limits<std::int64_t>::max()));
+      return (strayed & Ints::splat(-(std::int64_t{1} << 52))) |
+             (leftover & Ints::splat(std::numeric_limits<std::int64_t>::max()));
     } else {
       return misfit;
     }
@@ -153,7 +154,9 @@ struct TermLoops<B, std::index_sequence<I...>> {
   }
 
   /// A copy of the units, which the compiler knows that no store can change.
-  static std::array<double, kLimbs> units_of(const LimbBuffer& buffer) { return load<std::array<double, kLimbs>>(buffer.units); }
+  static std::array<double, kLimbs> units_of(const LimbBuffer& buffer) {
+    return load<std::array<double, kLimbs>>(buffer.units);
+  }
 
   /// The hardware's own prefetching stops at each page, and leaves a lone core short of the memory's bandwidth.
   static void prefetch(const Columns& columns, std::size_t row) {
@@ -165,7 +168,8 @@ struct TermLoops<B, std::index_sequence<I...>> {
   struct Map {
     using Ints = typename Ops::template With<std::int64_t>;
 
-    [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last, void* out) {
+    [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last,
+                                     void* out) {
       const LimbBuffer buffer = *static_cast<const LimbBuffer*>(out);
       const auto units = units_of(buffer);
       const Columns columns{arguments[I]...};
@@ -174,7 +178,9 @@ struct TermLoops<B, std::index_sequence<I...>> {
         if constexpr (Ops::kSize > 1) prefetch(columns, row);
         LimbCutter<Ops, kLimbs> cutter{units.data()};
         cut_rows(cutter, *static_cast<F*>(function), columns, row);
-        for_each_limb([&](std::size_t k) { Ints::store(buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k))); });
+        for_each_limb([&](std::size_t k) {
+          Ints::store(buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k)));
+        });
         Ints::store(buffer.misfit, row, cutter.misfits());
         any_misfit = any_misfit | lanes::Overflow<Ints>{cutter.misfits()};
       }
@@ -187,7 +193,8 @@ struct TermLoops<B, std::index_sequence<I...>> {
   struct Reduce {
     using Ints = typename Ops::template With<std::int64_t>;
 
-    [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last, void* out) {
+    [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last,
+                                     void* out) {
       const LimbBuffer buffer = *static_cast<const LimbBuffer*>(out);
       const auto units = units_of(buffer);
       const Columns columns{arguments[I]...};
@@ -200,7 +207,8 @@ struct TermLoops<B, std::index_sequence<I...>> {
         cut_rows(cutter, *static_cast<F*>(function), columns, row);
         for_each_limb([&](std::size_t k) {
           totals[k] = Ints::add(totals[k], cutter.biased[k]);
-          if constexpr (!Terms<B>::kFloating) reach = reach | Ints::add(cutter.biased[k], Ints::splat(std::int64_t{1} << 52));
+          if constexpr (!Terms<B>::kFloating)
+            reach = reach | Ints::add(cutter.biased[k], Ints::splat(std::int64_t{1} << 52));
         });
       }
       for_each_limb([&](std::size_t k) {
@@ -218,7 +226,8 @@ constexpr IsaCode aggregate_isa_code() {
   if constexpr (HasTerms<B>) {
     if constexpr (!Terms<B>::kIgnoresArguments) {
       using T = typename Terms<B>::LaneElement;
-      return {lanes::kTarget, on_each_backend<T, TermLoops<B>::template Map>(), on_each_backend<T, TermLoops<B>::template Reduce>()};
+      return {lanes::kTarget, on_each_backend<T, TermLoops<B>::template Map>(),
+              on_each_backend<T, TermLoops<B>::template Reduce>()};
     }
   }
   return no_isa_code();

@@ -75,7 +75,8 @@ struct TermsOf<F, std::tuple<Ps...>> {
 
   /// A `terms()` with no parameters ignores its arguments, apart from their NULLs.
   static constexpr bool kIgnoresArguments = requires(F& f) { f.terms(); };
-  static constexpr bool kValid = kIgnoresArguments || (kNumeric && requires(F& f, PlainArgument<Ps>... packs) { f.terms(packs...); });
+  static constexpr bool kValid =
+      kIgnoresArguments || (kNumeric && requires(F& f, PlainArgument<Ps>... packs) { f.terms(packs...); });
 
   static auto of_plain(F& function, [[maybe_unused]] const Ps&... arguments) {
     if constexpr (kIgnoresArguments) {
@@ -96,7 +97,8 @@ template <HasTerms B>
 inline constexpr auto kTermKinds = []<class... Ps>(std::tuple<Ps...>*) {
   using Tuple = decltype(Terms<B>::of_plain(std::declval<typename B::Function&>(), std::declval<Ps>()...));
   static_assert(std::tuple_size_v<Tuple> <= kMaxTerms, "an aggregate may have at most 8 terms");
-  return []<class... Ts>(std::tuple<Ts...>*) { return std::array{kind_of_term<Ts>()...}; }(static_cast<Tuple*>(nullptr));
+  return
+      []<class... Ts>(std::tuple<Ts...>*) { return std::array{kind_of_term<Ts>()...}; }(static_cast<Tuple*>(nullptr));
 }(static_cast<typename B::Parameters*>(nullptr));
 
 }  // namespace lanefold

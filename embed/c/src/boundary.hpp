@@ -59,7 +59,9 @@ class Taken {
 };
 
 inline std::string_view view_of(const lf_bytes& bytes) {
-  return bytes.size == 0 ? "" : std::string_view(static_cast<const char*>(required(bytes.data, "the state's data")), bytes.size);
+  return bytes.size == 0
+             ? ""
+             : std::string_view(static_cast<const char*>(required(bytes.data, "the state's data")), bytes.size);
 }
 
 inline void send(lf_bytes_sink sink, void* user, std::string_view bytes) {

@@ -12,7 +12,8 @@ namespace {
 std::size_t parse_count(std::string_view setting, std::string_view text) {
   std::size_t count = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (parsed.ec != std::errc{} || parsed.ptr != text.data() + text.size()) throw Error(std::string(setting) + " must be a whole number, but is " + quote(text));
+  if (parsed.ec != std::errc{} || parsed.ptr != text.data() + text.size())
+    throw Error(std::string(setting) + " must be a whole number, but is " + quote(text));
   return count;
 }
 
@@ -57,7 +58,9 @@ lf_status lf_job_new(lf_job** out, lf_error* error) {
 }
 
 lf_status lf_job_set(lf_job* job, const char* setting, const char* value, lf_error* error) {
-  return guard(error, [&] { apply_setting(*required(job, "job")->job, required(setting, "setting"), required(value, "value")); });
+  return guard(error, [&] {
+    apply_setting(*required(job, "job")->job, required(setting, "setting"), required(value, "value"));
+  });
 }
 
 void lf_job_set_time(lf_job* job, int64_t now) {

@@ -36,13 +36,25 @@ class Comparison:
 
     def __str__(self) -> str:
         row = self.seconds["native row"]
-        speeds = [[way, millions_a_second(self.rows, seconds), f"{row / max(seconds, 1e-9):.2f}x"] for way, seconds in self.seconds.items()]
-        verdict = f"All {self.native_result.row_count:,} result rows agree." if self.agree else f"The results differ: {self.difference}"
+        speeds = [
+            [way, millions_a_second(self.rows, seconds), f"{row / max(seconds, 1e-9):.2f}x"]
+            for way, seconds in self.seconds.items()
+        ]
+        verdict = (
+            f"All {self.native_result.row_count:,} result rows agree."
+            if self.agree
+            else f"The results differ: {self.difference}"
+        )
         return verdict + "\n\n" + aligned([[f"{self.rows:,} rows, {self.isa}", "M rows/s", "vs row"], *speeds])
 
 
 def compare_calls(
-    catalog: _native.Catalog, job: _native.Job, data: Any, calls: Mapping[str, _native.Expression], by: Sequence[str], row_kind: str | None
+    catalog: _native.Catalog,
+    job: _native.Job,
+    data: Any,
+    calls: Mapping[str, _native.Expression],
+    by: Sequence[str],
+    row_kind: str | None,
 ) -> Comparison:
     """`calls` has the call "native", and any Python forms of it under their own names."""
     table = open_stream(data, row_kind).collect()

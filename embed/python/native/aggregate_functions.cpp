@@ -13,7 +13,9 @@ namespace {
 class PythonAccumulator final : public Accumulator {
  public:
   PythonAccumulator(const Overload& overload, const Context& context)
-      : Accumulator(overload, context), session_(context), is_table_(overload.info.kind == FunctionKind::TableAggregate) {}
+      : Accumulator(overload, context),
+        session_(context),
+        is_table_(overload.info.kind == FunctionKind::TableAggregate) {}
   PythonAccumulator(const PythonAccumulator&) = delete;
   PythonAccumulator& operator=(const PythonAccumulator&) = delete;
   ~PythonAccumulator() override {
@@ -32,7 +34,8 @@ class PythonAccumulator final : public Accumulator {
 
   void update_row(GroupId group, std::span<const Datum> arguments, int sign) override {
     session_.with_methods([&](const py::object& methods) {
-      call_python(session_, methods.attr(sign > 0 ? "accumulate" : "retract"), state(methods, group), arguments.size(), [&](std::size_t i) { return to_python(arguments[i]); });
+      call_python(session_, methods.attr(sign > 0 ? "accumulate" : "retract"), state(methods, group), arguments.size(),
+                  [&](std::size_t i) { return to_python(arguments[i]); });
     });
   }
 
@@ -49,7 +52,8 @@ class PythonAccumulator final : public Accumulator {
   void retire(GroupId group, Results& /*out*/) override { reset(group); }
 
   void merge(GroupId into, GroupId from) override {
-    session_.with_methods([&](const py::object& methods) { methods.attr("merge")(state(methods, into), state(methods, from)); });
+    session_.with_methods(
+        [&](const py::object& methods) { methods.attr("merge")(state(methods, into), state(methods, from)); });
   }
   void swap(GroupId a, GroupId b) override { std::swap(states_[a], states_[b]); }
 
@@ -61,7 +65,9 @@ class PythonAccumulator final : public Accumulator {
   [[noreturn]] static void refuse_saving() { fail("a Python accumulator cannot be saved"); }
 
   py::handle state(const py::object& methods, GroupId group) {
-    if (!states_[group]) states_[group] = call_python(session_, methods.attr("create_accumulator"), {}, 0, [](std::size_t) { return py::object(); });
+    if (!states_[group])
+      states_[group] =
+          call_python(session_, methods.attr("create_accumulator"), {}, 0, [](std::size_t) { return py::object(); });
     return states_[group];
   }
 
@@ -77,13 +83,14 @@ class PythonAccumulator final : public Accumulator {
 
   void run(const GroupRows& rows, const Step* steps, Results* out) {
     session_.with_methods([&](const py::object& methods) {
-      const std::array<py::object, 3> calls{methods.attr("retract"), methods.attr("result"), methods.attr("accumulate")};
+      const std::array<py::object, 3> calls{methods.attr("retract"), methods.attr("result"),
+                                            methods.attr("accumulate")};
       for_each_position(rows.size, [&](std::size_t row) {
         const Step step = steps == nullptr ? Step::None : steps[row];
         if (step == Step::Retire) return reset(rows.group(row));
         if (rows.sign(row) != 0) {
-          call_python(session_, calls[rows.sign(row) > 0 ? 2 : 0], state(methods, rows.group(row)), rows.arguments.size(),
-                      [&](std::size_t i) { return to_python(rows.arguments[i].at(row)); });
+          call_python(session_, calls[rows.sign(row) > 0 ? 2 : 0], state(methods, rows.group(row)),
+                      rows.arguments.size(), [&](std::size_t i) { return to_python(rows.arguments[i].at(row)); });
         }
         if (step == Step::Emit) emit_one(calls[1], state(methods, rows.group(row)), *out);
       });
@@ -122,10 +129,13 @@ class VectorizedAggregate {
       rows.first += gone.values.size();
       break;
     }
-    if (2 * rows.first > rows.values.size()) rows.values.erase(rows.values.begin(), rows.values.begin() + static_cast<std::ptrdiff_t>(std::exchange(rows.first, 0)));
+    if (2 * rows.first > rows.values.size())
+      rows.values.erase(rows.values.begin(),
+                        rows.values.begin() + static_cast<std::ptrdiff_t>(std::exchange(rows.first, 0)));
   }
   static void merge(State& rows, const State& later) {
-    rows.values.insert(rows.values.end(), later.values.begin() + static_cast<std::ptrdiff_t>(later.first), later.values.end());
+    rows.values.insert(rows.values.end(), later.values.begin() + static_cast<std::ptrdiff_t>(later.first),
+                       later.values.end());
   }
 
   Value get_value(const State& rows) const {
@@ -147,8 +157,12 @@ class VectorizedAggregate {
 
 }  // namespace
 
-Implementation python_aggregate(bool retracts, bool merges) { return {open_kernel<PythonAccumulator>, nullptr, retracts, merges}; }
+Implementation python_aggregate(bool retracts, bool merges) {
+  return {open_kernel<PythonAccumulator>, nullptr, retracts, merges};
+}
 
-Implementation python_vectorized_aggregate() { return state_implementation<Binding<VectorizedAggregate, Datum(Variadic<Datum>)>>(); }
+Implementation python_vectorized_aggregate() {
+  return state_implementation<Binding<VectorizedAggregate, Datum(Variadic<Datum>)>>();
+}
 
 }  // namespace lanefold::python

@@ -33,14 +33,19 @@ struct ExportedColumn {
   Column column;
 
   py::tuple capsules() const {
-    return py::make_tuple(make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_field({"", column.type}, out); }),
-                          make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_column(column, out); }));
+    return py::make_tuple(
+        make_capsule<ArrowSchema>("arrow_schema",
+                                  [&](ArrowSchema* out) {
+                                    export_field({"", column.type}, out);
+                                  }),
+        make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_column(column, out); }));
   }
 };
 
 inline Column column_from(py::handle array) {
   const py::tuple capsules = array.attr("__arrow_c_array__")();
-  return import_column(*open_capsule<ArrowSchema>(capsules[0], "arrow_schema"), open_capsule<ArrowArray>(capsules[1], "arrow_array"));
+  return import_column(*open_capsule<ArrowSchema>(capsules[0], "arrow_schema"),
+                       open_capsule<ArrowArray>(capsules[1], "arrow_array"));
 }
 
 }  // namespace lanefold::python

@@ -7,21 +7,27 @@ namespace {
 
 std::shared_ptr<PythonFunction> define_function(Catalog& catalog, const std::string& key, const py::object& adapter) {
   const auto flag = [&](const char* name) { return adapter.attr(name).cast<bool>(); };
-  const ByName<FunctionKind> kinds{{"scalar", FunctionKind::Scalar}, {"table", FunctionKind::Table},
-                                   {"aggregate", FunctionKind::Aggregate}, {"table aggregate", FunctionKind::TableAggregate}};
+  const ByName<FunctionKind> kinds{{"scalar", FunctionKind::Scalar},
+                                   {"table", FunctionKind::Table},
+                                   {"aggregate", FunctionKind::Aggregate},
+                                   {"table aggregate", FunctionKind::TableAggregate}};
   auto function = std::make_shared<PythonFunction>();
   function->adapter = adapter;
-  Overload overload{{adapter.attr("name").cast<std::string>(), kinds.at(adapter.attr("kind").cast<std::string>()), "", flag("deterministic")}};
+  Overload overload{{adapter.attr("name").cast<std::string>(), kinds.at(adapter.attr("kind").cast<std::string>()), "",
+                     flag("deterministic")}};
   overload.host = function;
   // As in PyFlink, a NULL reaches the function, as None.
   const auto declared = adapter.attr("input_types").cast<std::optional<std::vector<Type>>>();
-  for (const Type& type : declared.value_or(std::vector<Type>{TypeId::Any})) overload.signature.parameters.push_back({type, true});
+  for (const Type& type : declared.value_or(std::vector<Type>{TypeId::Any}))
+    overload.signature.parameters.push_back({type, true});
   overload.signature.variadic = !declared;
   overload.signature.result = adapter.attr("result_type").cast<Type>();
   switch (overload.info.kind) {
     case FunctionKind::Scalar: overload.implementation = python_scalar(flag("vectorized")); break;
     case FunctionKind::Table: overload.implementation = python_table(); break;
-    default: overload.implementation = flag("vectorized") ? python_vectorized_aggregate() : python_aggregate(flag("retracts"), flag("merges"));
+    default:
+      overload.implementation =
+          flag("vectorized") ? python_vectorized_aggregate() : python_aggregate(flag("retracts"), flag("merges"));
   }
   catalog.define(key, std::move(overload));
   return function;
@@ -29,17 +35,24 @@ std::shared_ptr<PythonFunction> define_function(Catalog& catalog, const std::str
 
 std::shared_ptr<Job> make_job(const std::string& backend, const std::optional<std::string>& isa, std::size_t threads,
                               const ByName<std::string>& parameters, const ByName<std::string>& files) {
-  return std::make_shared<Job>(Job{.backend = parse_backend(backend), .isa = isa ? parse_isa(*isa) : default_isa(), .threads = threads, .parameters = parameters, .files = files});
+  return std::make_shared<Job>(Job{.backend = parse_backend(backend),
+                                   .isa = isa ? parse_isa(*isa) : default_isa(),
+                                   .threads = threads,
+                                   .parameters = parameters,
+                                   .files = files});
 }
 
 }  // namespace
 
 void bind_catalog(py::module_& module) {
   py::class_<ExportedColumn>(module, "Column")
-      .def("__arrow_c_array__", [](const ExportedColumn& self, const py::object&) { return self.capsules(); }, py::arg("requested_schema") = py::none());
-  py::class_<PythonFunction, std::shared_ptr<PythonFunction>>(module, "PythonFunction").def("take_failure", [](PythonFunction& function) {
-    return function.failure ? std::exchange(function.failure, {}) : py::none();
-  });
+      .def(
+          "__arrow_c_array__", [](const ExportedColumn& self, const py::object&) { return self.capsules(); },
+          py::arg("requested_schema") = py::none());
+  py::class_<PythonFunction, std::shared_ptr<PythonFunction>>(module, "PythonFunction")
+      .def("take_failure", [](PythonFunction& function) {
+        return function.failure ? std::exchange(function.failure, {}) : py::none();
+      });
   py::class_<Overload>(module, "Overload")
       .def_property_readonly("name", [](const Overload& overload) { return overload.info.name; })
       .def_property_readonly("kind", [](const Overload& overload) { return to_string(overload.info.kind); })
@@ -58,7 +71,8 @@ void bind_catalog(py::module_& module) {
       });
   const ByName<std::string> none;
   py::class_<Job, std::shared_ptr<Job>>(module, "Job")
-      .def(py::init(&make_job), py::arg("backend") = "auto", py::arg("isa") = py::none(), py::arg("threads") = 1, py::arg("parameters") = none, py::arg("files") = none)
+      .def(py::init(&make_job), py::arg("backend") = "auto", py::arg("isa") = py::none(), py::arg("threads") = 1,
+           py::arg("parameters") = none, py::arg("files") = none)
       .def_property_readonly("isa", [](const Job& job) { return to_string(job.isa); })
       .def_readonly("counters", &Job::counters)
       .def_readonly("gauges", &Job::gauges);

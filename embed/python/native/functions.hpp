@@ -25,7 +25,8 @@ struct PythonFunction {
 /// One use of a function. It is opened at its first row, so that asking for a table's schema opens nothing.
 class Session {
  public:
-  explicit Session(const Context& context) : context_(context), function_(std::static_pointer_cast<PythonFunction>(context.host)) {}
+  explicit Session(const Context& context)
+      : context_(context), function_(std::static_pointer_cast<PythonFunction>(context.host)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -52,17 +53,21 @@ class Session {
 
   Context context_;
   std::shared_ptr<PythonFunction> function_;
+  std::shared_ptr<Job*> job_ = std::make_shared<Job*>(context_.job);
   py::object methods_;
 };
 
 /// Calls `callable(first, arguments...)`, leaving out `first` if it is null.
 template <class ArgumentAt>
-py::object call_python(Session& session, py::handle callable, py::handle first, std::size_t count, ArgumentAt argument_at) {
+py::object call_python(Session& session, py::handle callable, py::handle first, std::size_t count,
+                       ArgumentAt argument_at) {
   const std::size_t lead = first ? 1 : 0;
   const py::tuple arguments(lead + count);
   if (first) PyTuple_SET_ITEM(arguments.ptr(), 0, first.inc_ref().ptr());
-  for (std::size_t i = 0; i < count; ++i) PyTuple_SET_ITEM(arguments.ptr(), static_cast<Py_ssize_t>(lead + i), argument_at(i).release().ptr());
-  if (PyObject* result = PyObject_Call(callable.ptr(), arguments.ptr(), nullptr)) return py::reinterpret_steal<py::object>(result);
+  for (std::size_t i = 0; i < count; ++i)
+    PyTuple_SET_ITEM(arguments.ptr(), static_cast<Py_ssize_t>(lead + i), argument_at(i).release().ptr());
+  if (PyObject* result = PyObject_Call(callable.ptr(), arguments.ptr(), nullptr))
+    return py::reinterpret_steal<py::object>(result);
   py::error_already_set error;
   session.fail_with(error);
 }

@@ -36,63 +36,98 @@ void bind_types(py::module_& module) {
   py::class_<Type>(module, "Type")
       .def(py::init([](std::string_view text) { return text == "NULL" ? Type() : parse_type(text); }))
       .def_static("array", &Type::array)
-      .def_static("row", [](const std::vector<std::pair<std::string, Type>>& fields) { return Type::row(fields_of(fields)); })
-      .def_property_readonly("name", [](const Type& type) { return type.id == TypeId::Opaque ? "OPAQUE" : to_string(Type(type.id)); })
+      .def_static("row",
+                  [](const std::vector<std::pair<std::string, Type>>& fields) { return Type::row(fields_of(fields)); })
+      .def_property_readonly(
+          "name", [](const Type& type) { return type.id == TypeId::Opaque ? "OPAQUE" : to_string(Type(type.id)); })
       .def_readonly("precision", &Type::precision)
       .def_readonly("scale", &Type::scale)
       .def_property_readonly("children", [](const Type& type) { return pairs_of(type.children); })
       .def("__str__", py::overload_cast<const Type&>(&to_string))
-      .def("__eq__", [](const Type& a, const Type& b) { return a == b; }, py::is_operator())
-      .def("__arrow_c_schema__", [](const Type& type) { return make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_field({"", type}, out); }); });
+      .def(
+          "__eq__", [](const Type& a, const Type& b) { return a == b; }, py::is_operator())
+      .def("__arrow_c_schema__", [](const Type& type) {
+        return make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_field({"", type}, out); });
+      });
   py::class_<Schema>(module, "Schema")
-      .def(py::init([](const std::vector<std::pair<std::string, Type>>& fields, bool updating) { return Schema{fields_of(fields), updating}; }))
+      .def(py::init([](const std::vector<std::pair<std::string, Type>>& fields, bool updating) {
+        return Schema{fields_of(fields), updating};
+      }))
       .def_property_readonly("fields", [](const Schema& schema) { return pairs_of(schema.fields); })
       .def_readonly("updating", &Schema::updating)
       .def("index_of", &Schema::index_of)
-      .def("__arrow_c_schema__", [](const Schema& schema) { return make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); }); });
+      .def("__arrow_c_schema__", [](const Schema& schema) {
+        return make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); });
+      });
 }
 
 void bind_expressions(py::module_& module) {
   using Kind = Expression::Kind;
   const auto operation = [](const std::string& kind, Expressions operands, std::string name) {
-    const ByName<Kind> kinds{{"call", Kind::Call}, {"field", Kind::Field}, {"case", Kind::Case},   {"coalesce", Kind::Coalesce},
-                             {"and", Kind::And},   {"or", Kind::Or},       {"not", Kind::Not}, {"is_null", Kind::IsNull}};
+    const ByName<Kind> kinds{{"call", Kind::Call},         {"field", Kind::Field},   {"case", Kind::Case},
+                             {"coalesce", Kind::Coalesce}, {"and", Kind::And},       {"or", Kind::Or},
+                             {"not", Kind::Not},           {"is_null", Kind::IsNull}};
     return Expression(kinds.at(kind), std::move(operands), std::move(name));
   };
   py::class_<Expression>(module, "Expression")
       .def_static("parse", &parse_expression)
       .def_static("column", &Expression::column)
-      .def_static("literal", [](py::handle value, const Type& type) { return Expression::literal(from_python(value, type), type); })
+      .def_static("literal", [](py::handle value,
+                                const Type& type) { return Expression::literal(from_python(value, type), type); })
       .def_static("cast", &Expression::cast)
       .def_static("operation", operation)
-      .def_property_readonly("function", [](const Expression& call) { return call.kind == Kind::Call ? ascii_lower(call.name) : ""; })
+      .def_property_readonly(
+          "function", [](const Expression& call) { return call.kind == Kind::Call ? ascii_lower(call.name) : ""; })
       .def_readonly("arguments", &Expression::children, py::return_value_policy::copy)
       .def("columns", &columns_of)
       .def_readwrite("distinct", &Expression::distinct)
       .def_readwrite("aliases", &Expression::aliases)
-      .def("set_parameter", [](Expression& call, const std::string& name, py::handle value, const Type& type) { call.parameters[name] = {type, from_python(value, type)}; })
+      .def("set_parameter",
+           [](Expression& call, const std::string& name, py::handle value, const Type& type) {
+             call.parameters[name] = {type, from_python(value, type)};
+           })
       .def("__str__", py::overload_cast<const Expression&>(&to_string));
 }
 
 void bind_queries(py::module_& module) {
-  py::enum_<Emission>(module, "Emission").value("PER_ROW", Emission::PerRow).value("PER_BATCH", Emission::PerBatch).value("AT_END", Emission::AtEnd);
+  py::enum_<Emission>(module, "Emission")
+      .value("PER_ROW", Emission::PerRow)
+      .value("PER_BATCH", Emission::PerBatch)
+      .value("AT_END", Emission::AtEnd);
   py::class_<EventTime>(module, "EventTime").def(py::init<std::string, Number>());
-  const auto sort = [](const std::vector<std::pair<Expression, bool>>& keys, std::size_t offset, std::optional<std::size_t> limit) {
+  const auto sort = [](const std::vector<std::pair<Expression, bool>>& keys, std::size_t offset,
+                       std::optional<std::size_t> limit) {
     Sort query{{}, offset, limit};
     for (const auto& [expression, descending] : keys) query.keys.push_back({expression, descending});
     return QueryHandle{query};
   };
   py::class_<QueryHandle>(module, "Query")
-      .def_static("select", [](const Expressions& columns, const std::optional<Expression>& filter) { return QueryHandle{Select{columns, filter}}; })
-      .def_static("lateral", [](const Expression& call, bool left) { return QueryHandle{Lateral{call, left}}; })
-      .def_static("aggregate", [](const Expressions& keys, const Expressions& calls, Emission emission) { return QueryHandle{Aggregate{keys, calls, emission}}; })
-      .def_static("window", [](const Expressions& keys, const Expressions& calls, const std::optional<EventTime>& time, std::int64_t size, std::int64_t slide,
-                               std::int64_t gap) { return QueryHandle{Window{keys, calls, time, size, slide, gap}}; })
-      .def_static("over", [](const Expressions& keys, const Expressions& calls, const EventTime& time, bool rows, Number preceding) {
-        return QueryHandle{Over{keys, calls, time, rows ? FrameUnit::Rows : FrameUnit::Range, preceding}};
-      })
+      .def_static("select",
+                  [](const Expressions& columns, const std::optional<Expression>& filter) {
+                    return QueryHandle{Select{columns, filter}};
+                  })
+      .def_static("lateral",
+                  [](const Expression& call, bool left) {
+                    return QueryHandle{Lateral{call, left}};
+                  })
+      .def_static("aggregate",
+                  [](const Expressions& keys, const Expressions& calls, Emission emission) {
+                    return QueryHandle{Aggregate{keys, calls, emission}};
+                  })
+      .def_static("window",
+                  [](const Expressions& keys, const Expressions& calls, const std::optional<EventTime>& time,
+                     std::int64_t size, std::int64_t slide, std::int64_t gap) {
+                    return QueryHandle{Window{keys, calls, time, size, slide, gap}};
+                  })
+      .def_static(
+          "over",
+          [](const Expressions& keys, const Expressions& calls, const EventTime& time, bool rows, Number preceding) {
+            return QueryHandle{Over{keys, calls, time, rows ? FrameUnit::Rows : FrameUnit::Range, preceding}};
+          })
       .def_static("sort", sort)
-      .def_static("for_call", [](const Catalog& catalog, const Expression& call, const Expressions& keys) { return QueryHandle{query_for(catalog, call, keys)}; });
+      .def_static("for_call", [](const Catalog& catalog, const Expression& call, const Expressions& keys) {
+        return QueryHandle{query_for(catalog, call, keys)};
+      });
 }
 
 }  // namespace

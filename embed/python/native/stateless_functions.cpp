@@ -17,7 +17,10 @@ Session::~Session() {
 }
 
 void Session::open() {
-  const auto count = [job = context_.job](const std::string& name, std::int64_t change) { return job->counters[name] += change; };
+  // A function may keep its counter after the job has gone.
+  const auto count = [job = std::weak_ptr(job_)](const std::string& name, std::int64_t change) -> std::int64_t {
+    return job.expired() ? 0 : (*job.lock())->counters[name] += change;
+  };
   methods_ = function_->adapter.attr("open")(context_.job->parameters, py::cpp_function(count));
 }
 
@@ -28,12 +31,15 @@ void Session::close() {
 void Session::fail_with(py::error_already_set& error) {
   if (!function_->failure) function_->failure = error.value();
   if (error.trace()) PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
-  throw Error(py::str(error.type().attr("__name__")).cast<std::string>() + ": " + py::str(error.value()).cast<std::string>());
+  throw Error(py::str(error.type().attr("__name__")).cast<std::string>() + ": " +
+              py::str(error.value()).cast<std::string>());
 }
 
 void collect_rows(Session& session, py::handle rows, Rows& out) try {
   for (const py::handle row : rows) {
-    if (py::len(row) != out.columns.size()) throw Error("it gives a row of " + std::to_string(py::len(row)) + " values, but has " + std::to_string(out.columns.size()) + " columns");
+    if (py::len(row) != out.columns.size())
+      throw Error("it gives a row of " + std::to_string(py::len(row)) + " values, but has " +
+                  std::to_string(out.columns.size()) + " columns");
     std::size_t column = 0;
     for (const py::handle value : row) append_python(out.columns.at(column++), value);
     out.end_row();
@@ -59,16 +65,19 @@ class PythonScalar : public ScalarKernel {
  protected:
   virtual void append_row(std::span<const Datum> arguments, ColumnBuilder& out) {
     session_.with_methods([&](const py::object& methods) {
-      append_python(out, call_python(session_, methods.attr("eval"), {}, arguments.size(), [&](std::size_t i) { return to_python(arguments[i]); }));
+      append_python(out, call_python(session_, methods.attr("eval"), {}, arguments.size(),
+                                     [&](std::size_t i) { return to_python(arguments[i]); }));
     });
   }
 
-  void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete, ColumnBuilder& out) override {
+  void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
+                          ColumnBuilder& out) override {
     session_.with_methods([&](const py::object& methods) {
       const py::object eval = methods.attr("eval");
       for_each_position(rows, [&](std::size_t row) {
         if (!has_row(complete, row)) return out.append_null();
-        append_python(out, call_python(session_, eval, {}, arguments.size(), [&](std::size_t i) { return to_python(arguments[i].at(row)); }));
+        append_python(out, call_python(session_, eval, {}, arguments.size(),
+                                       [&](std::size_t i) { return to_python(arguments[i].at(row)); }));
       });
     });
   }
@@ -85,10 +94,13 @@ class VectorizedScalar final : public PythonScalar {
 
   Column evaluate_columns(std::span<const Column> arguments, std::size_t rows) override {
     Column result = session_.with_methods([&](const py::object& methods) {
-      return column_from(call_python(session_, methods.attr("eval"), {}, arguments.size(), [&](std::size_t i) { return py::cast(ExportedColumn{arguments[i]}); }));
+      return column_from(call_python(session_, methods.attr("eval"), {}, arguments.size(),
+                                     [&](std::size_t i) { return py::cast(ExportedColumn{arguments[i]}); }));
     });
-    if (result.type != session_.context().result) throw Error("it gives " + to_string(result.type) + ", not " + to_string(session_.context().result));
-    if (result.size != rows) throw Error("it gives " + std::to_string(result.size) + " results for " + std::to_string(rows) + " rows");
+    if (result.type != session_.context().result)
+      throw Error("it gives " + to_string(result.type) + ", not " + to_string(session_.context().result));
+    if (result.size != rows)
+      throw Error("it gives " + std::to_string(result.size) + " results for " + std::to_string(rows) + " rows");
     return result;
   }
 
@@ -109,16 +121,20 @@ class VectorizedScalar final : public PythonScalar {
     out.append(evaluate_copies(1, [&](std::size_t i, ColumnBuilder& column) { column.append(arguments[i]); }).at(0));
   }
 
-  void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete, ColumnBuilder& out) override {
+  void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
+                          ColumnBuilder& out) override {
     std::vector<std::uint32_t> active;
     for_each_row(complete, rows, [&](std::size_t row) { active.push_back(static_cast<std::uint32_t>(row)); });
     Column results;
     try {
-      if (!active.empty()) results = evaluate_copies(active.size(), [&](std::size_t i, ColumnBuilder& column) { column.append_rows(arguments[i], active); });
+      if (!active.empty())
+        results = evaluate_copies(
+            active.size(), [&](std::size_t i, ColumnBuilder& column) { column.append_rows(arguments[i], active); });
     } catch (...) {
       throw RowError(active[0], "in this row or one after it, " + current_error_message());
     }
-    for (std::size_t row = 0, next = 0; row < rows; ++row) out.append(has_row(complete, row) ? results.at(next++) : Datum{});
+    for (std::size_t row = 0, next = 0; row < rows; ++row)
+      out.append(has_row(complete, row) ? results.at(next++) : Datum{});
   }
 };
 
@@ -133,7 +149,10 @@ class PythonTable final : public TableKernel {
       for_each_position(rows, [&](std::size_t row) {
         const std::uint64_t before = out.total;
         out.tag = static_cast<std::uint32_t>(row);
-        collect_rows(session_, call_python(session_, eval, {}, arguments.size(), [&](std::size_t i) { return to_python(arguments[i].at(row)); }), out);
+        collect_rows(session_,
+                     call_python(session_, eval, {}, arguments.size(),
+                                 [&](std::size_t i) { return to_python(arguments[i].at(row)); }),
+                     out);
         if (pad && out.total == before) out.add_null_row();
       });
     });
@@ -141,7 +160,10 @@ class PythonTable final : public TableKernel {
 
   void evaluate_row(std::span<const Datum> arguments, Rows& out) override {
     session_.with_methods([&](const py::object& methods) {
-      collect_rows(session_, call_python(session_, methods.attr("eval"), {}, arguments.size(), [&](std::size_t i) { return to_python(arguments[i]); }), out);
+      collect_rows(session_,
+                   call_python(session_, methods.attr("eval"), {}, arguments.size(),
+                               [&](std::size_t i) { return to_python(arguments[i]); }),
+                   out);
     });
   }
 
@@ -151,7 +173,9 @@ class PythonTable final : public TableKernel {
 
 }  // namespace
 
-Implementation python_scalar(bool vectorized) { return {vectorized ? open_kernel<VectorizedScalar> : open_kernel<PythonScalar>}; }
+Implementation python_scalar(bool vectorized) {
+  return {vectorized ? open_kernel<VectorizedScalar> : open_kernel<PythonScalar>};
+}
 
 Implementation python_table() { return {open_kernel<PythonTable>}; }
 

@@ -12,15 +12,17 @@ struct SchemaBatch {
   Batch batch;
 
   py::tuple capsules(const py::object& /*requested_schema*/) const {
-    return py::make_tuple(make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); }),
-                          make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_batch(batch, schema, out); }));
+    return py::make_tuple(
+        make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); }),
+        make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_batch(batch, schema, out); }));
   }
 
   py::list rows() const { return list_of(to_python); }
   /// The text that CAST gives for each value, or None.
   py::list texts() const {
     return list_of([](const Datum& datum) -> py::object {
-      return datum.is_null() ? py::none() : py::bytes(to_string(Value(datum), datum.type())).attr("decode")("utf-8", "replace");
+      return datum.is_null() ? py::none()
+                             : py::bytes(to_string(Value(datum), datum.type())).attr("decode")("utf-8", "replace");
     });
   }
 
@@ -68,7 +70,8 @@ class Stream {
 /// Hands batches on in slices, looking for Ctrl-C before each. It skips `skipped` rows, and ends after `most`.
 Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::optional<std::size_t> most) {
   BatchStream source = stream.take();
-  return Stream({source.schema, [=, pull = std::move(source.next), left = most.value_or(-1), batch = Batch(), done = std::size_t{0}]() mutable {
+  return Stream({source.schema, [=, pull = std::move(source.next), left = most.value_or(-1), batch = Batch(),
+                                 done = std::size_t{0}]() mutable {
                    for (; left > 0; done = 0) {
                      check_signals();
                      const std::size_t skip = std::min(skipped, batch.size - done);
@@ -120,14 +123,18 @@ Stream stream_of(const Table& table) {
 }  // namespace
 
 void bind_streams(py::module_& module) {
-  py::class_<SchemaBatch>(module, "Batch").def("__arrow_c_array__", &SchemaBatch::capsules, py::arg("requested_schema") = py::none()).def("rows", &SchemaBatch::rows).def("texts", &SchemaBatch::texts);
+  py::class_<SchemaBatch>(module, "Batch")
+      .def("__arrow_c_array__", &SchemaBatch::capsules, py::arg("requested_schema") = py::none())
+      .def("rows", &SchemaBatch::rows)
+      .def("texts", &SchemaBatch::texts);
   py::class_<Table>(module, "Table")
       .def(py::init(&table_from_rows))
       .def_readonly("schema", &Table::schema)
       .def_property_readonly("row_count", &Table::rows)
       .def("stream", &stream_of);
   py::class_<BoundOperator, std::shared_ptr<BoundOperator>>(module, "Operator")
-      .def(py::init([](const Catalog& catalog, const std::shared_ptr<Job>& job, const Schema& input, const std::vector<QueryHandle>& queries) {
+      .def(py::init([](const Catalog& catalog, const std::shared_ptr<Job>& job, const Schema& input,
+                       const std::vector<QueryHandle>& queries) {
         return std::make_shared<BoundOperator>(BoundOperator{job, Operator(catalog, *job, input, queries_of(queries))});
       }))
       .def_property_readonly("schema", [](const BoundOperator& bound) { return bound.chain.output_schema(); })
@@ -139,12 +146,16 @@ void bind_streams(py::module_& module) {
       .def_property_readonly("schema", [](const Stream& stream) { return stream.schema(); })
       .def("next", &Stream::next)
       .def("sliced", &sliced, py::arg("rows"), py::arg("skip") = 0, py::arg("most") = py::none())
-      .def("through", [](Stream& stream, const std::shared_ptr<BoundOperator>& bound) { return Stream(run_lazily({bound, &bound->chain}, stream.take())); })
-      .def("as_changelog", [](Stream& stream) {
-        BatchStream source = stream.take();
-        source.schema.updating = true;
-        return Stream(std::move(source));
-      })
+      .def("through",
+           [](Stream& stream, const std::shared_ptr<BoundOperator>& bound) {
+             return Stream(run_lazily({bound, &bound->chain}, stream.take()));
+           })
+      .def("as_changelog",
+           [](Stream& stream) {
+             BatchStream source = stream.take();
+             source.schema.updating = true;
+             return Stream(std::move(source));
+           })
       .def("collect", [](Stream& stream) {
         const BatchStream source = stream.take();
         const py::gil_scoped_release unlock;

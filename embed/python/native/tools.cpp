@@ -12,14 +12,16 @@ void bind_tools(py::module_& module) {
       .def_readonly("seconds", &Timing::seconds)
       .def_readonly("plan", &Timing::plan)
       .def_readonly("difference", &Timing::difference);
-  module.def("compare", [](const Catalog& catalog, const Job& job, const Table& input, const QueryHandle& query, const std::vector<std::string>& names) {
+  module.def("compare", [](const Catalog& catalog, const Job& job, const Table& input, const QueryHandle& query,
+                           const std::vector<std::string>& names) {
     std::vector<Backend> backends;
     for (const std::string& name : names) backends.push_back(parse_backend(name));
     const py::gil_scoped_release unlock;
     Comparison comparison = compare(catalog, job, input, query.query, backends);
     return std::pair(std::move(comparison.result), std::move(comparison.timings));
   });
-  module.def("difference", [](const Table& a, const Table& b, double tolerance, const std::string& a_name, const std::string& b_name) {
+  module.def("difference", [](const Table& a, const Table& b, double tolerance, const std::string& a_name,
+                              const std::string& b_name) {
     return first_difference(a, b, {false, tolerance}, a_name, b_name);
   });
   module.def("sample_workload", [](const Catalog& catalog, const Overload& overload) {
@@ -29,7 +31,8 @@ void bind_tools(py::module_& module) {
   module.def("check", [](const Overload& overload, const Job& job, std::uint64_t seed, int trials) {
     const py::gil_scoped_release unlock;
     std::vector<std::pair<std::string, std::optional<std::string>>> results;
-    for (PropertyResult& result : check(overload, job, {seed, trials})) results.emplace_back(std::move(result.property), std::move(result.counterexample));
+    for (PropertyResult& result : check(overload, job, {seed, trials}))
+      results.emplace_back(std::move(result.property), std::move(result.counterexample));
     return results;
   });
 }

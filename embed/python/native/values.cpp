@@ -32,22 +32,27 @@ py::object to_date(std::int64_t days, std::optional<std::int64_t> microseconds =
   const auto day = static_cast<int>(static_cast<unsigned>(date.day()));
   if (!microseconds) return checked(PyDate_FromDate(year, month, day));
   const auto seconds = static_cast<int>(*microseconds / 1'000'000);
-  return checked(PyDateTime_FromDateAndTime(year, month, day, seconds / 3600, seconds / 60 % 60, seconds % 60, static_cast<int>(*microseconds % 1'000'000)));
+  return checked(PyDateTime_FromDateAndTime(year, month, day, seconds / 3600, seconds / 60 % 60, seconds % 60,
+                                            static_cast<int>(*microseconds % 1'000'000)));
 }
 
 py::object to_datetime(std::int64_t ticks, const Type& type) {
-  const std::int64_t per_day = kSecondsPerDay * static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(type.precision)]);
+  const std::int64_t per_day =
+      kSecondsPerDay * static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(type.precision)]);
   const std::int64_t within_day = (ticks % per_day + per_day) % per_day;
-  const py::object time = to_date(floor_divide(ticks, per_day), rescale({within_day, type.precision}, 6, Rounding::Down));
+  const py::object time =
+      to_date(floor_divide(ticks, per_day), rescale({within_day, type.precision}, 6, Rounding::Down));
   return type.detail.empty() ? time : time.attr("replace")(py::arg("tzinfo") = py::handle(PyDateTime_TimeZone_UTC));
 }
 
 py::object to_nested(const Cell& cell) {
   const Column& column = *cell.column;
-  if (column.type.id == TypeId::Opaque) throw Error(to_string(column.type) + " has no Python form. Cast the column, or use to_arrow.");
+  if (column.type.id == TypeId::Opaque)
+    throw Error(to_string(column.type) + " has no Python form. Cast the column, or use to_arrow.");
   py::list items;
   if (column.type.id == TypeId::Array) {
-    for (std::size_t i = column.start_of(cell.row); i < column.start_of(cell.row + 1); ++i) items.append(to_python(column.children[0].at(i)));
+    for (std::size_t i = column.start_of(cell.row); i < column.start_of(cell.row + 1); ++i)
+      items.append(to_python(column.children[0].at(i)));
     return py::object(std::move(items));
   }
   py::list names;
@@ -60,7 +65,8 @@ py::object to_nested(const Cell& cell) {
 
 [[noreturn]] void refuse(py::handle object, const Type& type) {
   PyErr_Clear();
-  throw Error(quote(py::repr(object).cast<std::string>()) + ", a Python " + Py_TYPE(object.ptr())->tp_name + ", is not a " + to_string(type));
+  throw Error(quote(py::repr(object).cast<std::string>()) + ", a Python " + Py_TYPE(object.ptr())->tp_name +
+              ", is not a " + to_string(type));
 }
 
 std::int64_t to_integer(py::handle object, const Type& type) {
@@ -79,28 +85,33 @@ Value from_time(py::handle object, const Type& type) {
   import_datetime();
   PyObject* raw = object.ptr();
   if (!PyDate_Check(raw)) refuse(object, type);
-  const chrono::year_month_day date{chrono::year(PyDateTime_GET_YEAR(raw)), chrono::month(PyDateTime_GET_MONTH(raw)), chrono::day(PyDateTime_GET_DAY(raw))};
+  const chrono::year_month_day date{chrono::year(PyDateTime_GET_YEAR(raw)), chrono::month(PyDateTime_GET_MONTH(raw)),
+                                    chrono::day(PyDateTime_GET_DAY(raw))};
   const std::int64_t days = chrono::sys_days(date).time_since_epoch().count();
   if (type.id == TypeId::Date) return days;
   Int128 microseconds = days * kSecondsPerDay * kPowersOfTen[6];
   if (PyDateTime_Check(raw)) {
-    const int seconds = (PyDateTime_DATE_GET_HOUR(raw) * 60 + PyDateTime_DATE_GET_MINUTE(raw)) * 60 + PyDateTime_DATE_GET_SECOND(raw);
+    const int seconds =
+        (PyDateTime_DATE_GET_HOUR(raw) * 60 + PyDateTime_DATE_GET_MINUTE(raw)) * 60 + PyDateTime_DATE_GET_SECOND(raw);
     microseconds += seconds * kPowersOfTen[6] + PyDateTime_DATE_GET_MICROSECOND(raw);
     const py::object offset = object.attr("utcoffset")();
-    if (!offset.is_none()) microseconds -= static_cast<std::int64_t>(offset.attr("total_seconds")().cast<double>()) * kPowersOfTen[6];
+    if (!offset.is_none())
+      microseconds -= static_cast<std::int64_t>(offset.attr("total_seconds")().cast<double>()) * kPowersOfTen[6];
   }
   return narrow<std::int64_t>(rescale({microseconds, 6}, type.precision, Rounding::Down));
 }
 
 Value from_nested(py::handle object, const Type& type) {
-  if (py::isinstance<py::str>(object) || py::isinstance<py::bytes>(object) || !py::isinstance<py::iterable>(object)) refuse(object, type);
+  if (py::isinstance<py::str>(object) || py::isinstance<py::bytes>(object) || !py::isinstance<py::iterable>(object))
+    refuse(object, type);
   Value::List items;
   if (type.id == TypeId::Row && py::isinstance<py::dict>(object)) {
     for (const Field& field : type.children) items.push_back(from_python(object.attr("get")(field.name), field.type));
     return items;
   }
   if (type.id == TypeId::Row && py::len(object) != type.children.size()) refuse(object, type);
-  for (const py::handle item : object) items.push_back(from_python(item, type.children.at(type.id == TypeId::Array ? 0 : items.size()).type));
+  for (const py::handle item : object)
+    items.push_back(from_python(item, type.children.at(type.id == TypeId::Array ? 0 : items.size()).type));
   return items;
 }
 
@@ -119,7 +130,8 @@ py::object to_python(const Datum& datum) {
       return py::module_::import("decimal").attr("Decimal")(decimal_text(value, type.scale));
     } else if constexpr (std::is_same_v<T, std::string_view>) {
       const char* bytes = value.empty() ? "" : value.data();
-      return checked((type.id == TypeId::Bytes ? PyBytes_FromStringAndSize : PyUnicode_FromStringAndSize)(bytes, std::ssize(value)));
+      return checked((type.id == TypeId::Bytes ? PyBytes_FromStringAndSize : PyUnicode_FromStringAndSize)(
+          bytes, std::ssize(value)));
     } else {
       return py::cast(value);
     }

@@ -33,7 +33,9 @@ struct Batch {
   std::optional<Column> kinds;  ///< Plain TINYINT codes, none NULL. Without it every row is an insert.
 
   /// Null if every row is an insert.
-  const RowKind* kind_codes() const { return kinds ? static_cast<const RowKind*>(kinds->values) + kinds->offset : nullptr; }
+  const RowKind* kind_codes() const {
+    return kinds ? static_cast<const RowKind*>(kinds->values) + kinds->offset : nullptr;
+  }
   RowKind kind(std::size_t row) const { return kinds ? kind_codes()[row] : RowKind::Insert; }
   Batch slice(std::size_t first, std::size_t rows) const;
   Value::List row(std::size_t index) const;

@@ -8,11 +8,11 @@
 namespace lanefold {
 
 /// Unbounded, and without an allocation up to 512 bits.
-using BigInteger = boost::multiprecision::number<
-    boost::multiprecision::cpp_int_backend<512, 0, boost::multiprecision::signed_magnitude,
-                                           boost::multiprecision::unchecked,
-                                           std::allocator<boost::multiprecision::limb_type>>,
-    boost::multiprecision::et_off>;
+using BigInteger =
+    boost::multiprecision::number<boost::multiprecision::cpp_int_backend<
+                                      512, 0, boost::multiprecision::signed_magnitude, boost::multiprecision::unchecked,
+                                      std::allocator<boost::multiprecision::limb_type>>,
+                                  boost::multiprecision::et_off>;
 
 BigInteger to_big(Int128 value);
 /// Or an overflow error.
@@ -28,7 +28,8 @@ T divide_rounded(const T& dividend, const T& divisor, Rounding rounding) {
   const bool negative = (dividend < 0) != (divisor < 0);
   const T left = remainder < 0 ? T(-remainder) : remainder;
   const T whole = divisor < 0 ? T(-divisor) : divisor;
-  const bool away = rounding == Rounding::HalfAwayFromZero ? left >= whole - left : negative == (rounding == Rounding::Down);
+  const bool away =
+      rounding == Rounding::HalfAwayFromZero ? left >= whole - left : negative == (rounding == Rounding::Down);
   return away ? T(quotient + (negative ? -1 : 1)) : quotient;
 }
 

@@ -39,7 +39,9 @@ namespace lanefold {
 /// The same, where kTextPadding bytes may be read and written: no branch depends on a short string's length.
 [[gnu::always_inline]] inline char* copy_padded_text(char* out, std::string_view text) {
   if (text.size() <= kTextPadding) [[likely]] {
-    std::memcpy(out, text.data(), kTextPadding);
+    const char* source = text.data();
+    asm("" : "+r"(source));  // Keeps the compiler from warning of short literals, which never come this way.
+    std::memcpy(out, source, kTextPadding);
   } else {
     std::memcpy(out, text.data(), text.size());
   }
@@ -68,7 +70,9 @@ class ColumnBuilder {
     ++size_;
   }
   [[gnu::always_inline]] void append(std::string_view text) {
-    const bool padded = reinterpret_cast<std::uintptr_t>(text.data()) - reinterpret_cast<std::uintptr_t>(padded_.data()) < padded_.size();
+    const bool padded =
+        reinterpret_cast<std::uintptr_t>(text.data()) - reinterpret_cast<std::uintptr_t>(padded_.data()) <
+        padded_.size();
     char* out = append_text(text.size());
     padded ? copy_padded_text(out, text) : copy_text(out, text);
   }

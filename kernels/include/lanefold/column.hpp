@@ -37,7 +37,8 @@ struct Column {
   Column slice(std::size_t first, std::size_t rows) const;
 
   [[gnu::always_inline]] Datum at(std::size_t row) const {
-    if (encoding == Encoding::Dictionary) [[unlikely]] return dictionary_at(row);
+    if (encoding == Encoding::Dictionary) [[unlikely]]
+      return dictionary_at(row);
     if (!has_validity_bit(row)) return {};
     if (type.id == TypeId::BigInt || type.id == TypeId::Double) return {type, plain_at<std::uint64_t>(row)};
     return visit_storage(type.storage(), [&]<class T>(T) { return Datum(type, plain_at<T>(row)); });

@@ -44,10 +44,10 @@ struct Context {
   std::string function;
   std::vector<Argument> arguments;  ///< After implicit casts.
   Type result;
-  Value::List parameters;  ///< For the constructor.
-  bool updating = false;   ///< Rows may be retracted.
-  bool partial = false;    ///< The states will be merged into others, so they may see only a part of the history.
-  bool final_only = false;  ///< Each group is emitted once, so a table aggregate's emit_value serves if it has one.
+  Value::List parameters;      ///< For the constructor.
+  bool updating = false;       ///< Rows may be retracted.
+  bool partial = false;        ///< The states will be merged into others, so they may see only a part of the history.
+  bool final_only = false;     ///< Each group is emitted once, so a table aggregate's emit_value serves if it has one.
   std::shared_ptr<void> host;  ///< The overload's `host`.
 
   std::string job_parameter(std::string_view name, std::string_view fallback) const;

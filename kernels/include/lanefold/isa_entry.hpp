@@ -7,7 +7,8 @@
 #define LANEFOLD_ISA_ENTRY(module, isa) LANEFOLD_JOIN(module, isa)
 #define LANEFOLD_JOIN(module, isa) module##_##isa
 
-// lanefold-isolate moves this object's static initializers between these symbols, so that none runs on a CPU without its ISA.
+// lanefold-isolate moves this object's static initializers between these symbols, so that none runs on a CPU without
+// its ISA.
 extern "C" void (*const lanefold_initializers_begin[])();  // NOLINT(modernize-avoid-c-arrays)
 extern "C" void (*const lanefold_initializers_end[])();    // NOLINT(modernize-avoid-c-arrays)
 

@@ -76,7 +76,8 @@ class Buffer {
   std::size_t capacity() const { return capacity_; }
   void truncate(std::size_t size) { size_ = size; }
   void reserve(std::size_t size) {
-    if (size + kSlack > capacity_) [[unlikely]] grow(size);
+    if (size + kSlack > capacity_) [[unlikely]]
+      grow(size);
   }
   char* extend(std::size_t bytes) {
     reserve(size_ + bytes);

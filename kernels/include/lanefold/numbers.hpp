@@ -23,7 +23,8 @@ concept Integer = std::signed_integral<T> || std::same_as<T, Int128>;
 
 template <std::size_t Bytes>
 using UnsignedOfSize =
-    std::tuple_element_t<std::countr_zero(Bytes), std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, UInt128>>;
+    std::tuple_element_t<std::countr_zero(Bytes),
+                         std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, UInt128>>;
 
 inline constexpr int kMaxDecimalDigits = 38;
 inline constexpr std::int64_t kSecondsPerDay = 86400;

@@ -23,7 +23,8 @@ enum class FunctionKind : std::uint8_t { Scalar, Table, Aggregate, TableAggregat
 std::string_view to_string(FunctionKind kind);
 
 /// Runs a body on rows [first, last) of plain arrays. False means that some row needs the careful path.
-using DenseLoop = bool (*)(void* function, const void* const* arguments, std::size_t first, std::size_t last, void* out);
+using DenseLoop = bool (*)(void* function, const void* const* arguments, std::size_t first, std::size_t last,
+                           void* out);
 
 struct RowResult;
 using RowCall = Datum (*)(void* function, std::span<const Datum> arguments, RowResult& result);
@@ -142,17 +143,22 @@ class Module {
 }  // namespace lanefold
 
 #if defined(__x86_64__)
-#define LANEFOLD_DECLARE_ISA_ENTRIES(module)                                                          \
+#define LANEFOLD_DECLARE_ISA_ENTRIES(module) \
   extern "C" const lanefold::IsaCode *module##_portable(), *module##_sse42(), *module##_avx2(), *module##_avx512()
-#define LANEFOLD_ISA_ENTRIES(module) {module##_portable, module##_sse42, module##_avx2, module##_avx512, nullptr}
+#define LANEFOLD_ISA_ENTRIES(module) \
+  { module##_portable, module##_sse42, module##_avx2, module##_avx512, nullptr }
 #elif defined(__aarch64__)
 #define LANEFOLD_DECLARE_ISA_ENTRIES(module) extern "C" const lanefold::IsaCode *module##_portable(), *module##_neon()
-#define LANEFOLD_ISA_ENTRIES(module) {module##_portable, nullptr, nullptr, nullptr, module##_neon}
+#define LANEFOLD_ISA_ENTRIES(module) \
+  { module##_portable, nullptr, nullptr, nullptr, module##_neon }
 #else
 #define LANEFOLD_DECLARE_ISA_ENTRIES(module) extern "C" const lanefold::IsaCode* module##_portable()
-#define LANEFOLD_ISA_ENTRIES(module) {module##_portable}
+#define LANEFOLD_ISA_ENTRIES(module) \
+  { module##_portable }
 #endif
 
-#define LANEFOLD_DEFINE_PLUGIN(make_module)                                                        \
+#define LANEFOLD_DEFINE_PLUGIN(make_module)                                                            \
   extern "C" [[gnu::visibility("default")]] int lanefold_plugin_abi() { return lanefold::kPluginAbi; } \
-  extern "C" [[gnu::visibility("default")]] lanefold::Module* lanefold_plugin_module() { return new lanefold::Module(make_module()); }
+  extern "C" [[gnu::visibility("default")]] lanefold::Module* lanefold_plugin_module() {               \
+    return new lanefold::Module(make_module());                                                        \
+  }

@@ -107,7 +107,8 @@ struct Rows {
   void end_row() {
     tags.push_back(tag);
     ++total;
-    if (tags.size() >= limit) [[unlikely]] drain();
+    if (tags.size() >= limit) [[unlikely]]
+      drain();
   }
   void add_null_row();
   void clear();

@@ -60,9 +60,12 @@ inline constexpr bool kIsLaneBody = false;
 template <class F, class R, class T, class... Rest>
   requires(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && (std::is_same_v<T, Rest> && ...) &&
            sizeof...(Rest) < kMaxDenseArguments && (std::is_same_v<R, T> || std::is_same_v<R, bool>))
-inline constexpr bool kIsLaneBody<F, R, std::tuple<T, Rest...>> = requires(F& f, Single<T> first, Single<Rest>... rest) {
-  { f.eval(first, rest...) } -> std::same_as<std::conditional_t<std::is_same_v<R, bool>, Condition<lanes::Plain<T>>, Single<T>>>;
-};
+inline constexpr bool kIsLaneBody<F, R, std::tuple<T, Rest...>> =
+    requires(F& f, Single<T> first, Single<Rest>... rest) {
+      {
+        f.eval(first, rest...)
+      } -> std::same_as<std::conditional_t<std::is_same_v<R, bool>, Condition<lanes::Plain<T>>, Single<T>>>;
+    };
 
 template <class B>
 concept HasLanes = kIsLaneBody<typename B::Function, typename B::Result, typename B::Parameters>;
@@ -130,7 +133,8 @@ class TypedScalarKernel final : public ScalarKernel {
   using R = typename B::Result;
 
  public:
-  TypedScalarKernel(const Overload& overload, const Context& context) : ScalarKernel(overload, context), instance_(context) {
+  TypedScalarKernel(const Overload& overload, const Context& context)
+      : ScalarKernel(overload, context), instance_(context) {
     attach(&instance_.function, call_on_row<B>, HasLanes<B>);
   }
   void close() override { instance_.close(); }
@@ -149,15 +153,16 @@ class TypedScalarKernel final : public ScalarKernel {
     }
     if constexpr (HasEvalAscii<B>) {
       if (all_ascii(arguments, rows)) {
-        return loop(arguments, rows, complete, out, [&](const auto&... values) { return function.eval_ascii(values...); });
+        return loop(arguments, rows, complete, out,
+                    [&](const auto&... values) { return function.eval_ascii(values...); });
       }
     }
     loop(arguments, rows, complete, out, [&](const auto&... values) { return evaluate_plain<B>(function, values...); });
   }
 
   template <class Body>
-  static void loop(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete, ColumnBuilder& out,
-                   Body body) {
+  static void loop(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
+                   ColumnBuilder& out, Body body) {
     using V = decltype(B::apply(BlockRow{arguments, 0}, body));
     if constexpr (std::is_arithmetic_v<R> && std::is_arithmetic_v<V>) {
       void* results = out.extend(rows);

@@ -25,7 +25,8 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
     using Ops = std::conditional_t<lanes::kHasVectorMath<Pack<Adapter>>, lanes::Doubled<Adapter>, Adapter>;
     using T = typename Ops::Element;
 
-    [[gnu::flatten]] static bool run(void* instance, const void* const* arguments, std::size_t first, std::size_t last, void* out) {
+    [[gnu::flatten]] static bool run(void* instance, const void* const* arguments, std::size_t first, std::size_t last,
+                                     void* out) {
       F& function = *static_cast<F*>(instance);
       const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
       lanes::Overflow<Ops> overflow;
@@ -41,16 +42,19 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
         }
       }
       if constexpr (std::is_same_v<R, bool>) {
-        for (std::size_t row = first; row < last; ++row) store(out, row, static_cast<std::uint8_t>(static_cast<std::int32_t>(wide[row])));
+        for (std::size_t row = first; row < last; ++row)
+          store(out, row, static_cast<std::uint8_t>(static_cast<std::int32_t>(wide[row])));
       }
       return !overflow.any();
     }
   };
 
-  static bool on_plain_values(void* instance, [[maybe_unused]] const void* const* arguments, std::size_t /*first*/, std::size_t rows, void* out) {
+  static bool on_plain_values(void* instance, [[maybe_unused]] const void* const* arguments, std::size_t /*first*/,
+                              std::size_t rows, void* out) {
     F& function = *static_cast<F*>(instance);
     [[maybe_unused]] const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
-    for_each_position(rows, [&](std::size_t row) { store(out, row, R{function.eval(load<P<I>>(columns[I], row)...)}); });
+    for_each_position(rows,
+                      [&](std::size_t row) { store(out, row, R{function.eval(load<P<I>>(columns[I], row)...)}); });
     return true;
   }
 
@@ -67,7 +71,8 @@ template <class B>
 constexpr IsaCode scalar_isa_code() {
   using Loops = ScalarLoops<B>;
   if constexpr (HasLanes<B>) {
-    return {lanes::kTarget, on_each_backend<typename Loops::template P<0>, Loops::template OnLanes>(), {}, call_on_row<B>};
+    return {
+        lanes::kTarget, on_each_backend<typename Loops::template P<0>, Loops::template OnLanes>(), {}, call_on_row<B>};
   } else if constexpr (Loops::is_dense()) {
     return {lanes::kTarget, {Loops::on_plain_values}, {}, call_on_row<B>};
   } else {

@@ -24,12 +24,14 @@ template <class B>
 concept HasTableEval = kHasTableEval<typename B::Function, typename B::Parameters, Collector<typename B::Result>>;
 
 template <class B>
-concept HasTableEvalAscii = kHasTableEvalAscii<typename B::Function, typename B::Parameters, Collector<typename B::Result>>;
+concept HasTableEvalAscii =
+    kHasTableEvalAscii<typename B::Function, typename B::Parameters, Collector<typename B::Result>>;
 
 template <class B>
 class TypedTableKernel final : public TableKernel {
  public:
-  TypedTableKernel(const Overload& overload, const Context& context) : TableKernel(overload, context), instance_(context) {}
+  TypedTableKernel(const Overload& overload, const Context& context)
+      : TableKernel(overload, context), instance_(context) {}
   void close() override { instance_.close(); }
 
   void evaluate(std::span<const Block> arguments, std::size_t rows, bool pad, Rows& out) override {

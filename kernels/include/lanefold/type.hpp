@@ -64,7 +64,7 @@ struct Type {
   Storage storage() const {
     using enum Storage;
     static constexpr std::array kStorage{Bool, Bool, Int8,  Int16, Int32, Int64, Decimal, Float, Double,
-                                         Text, Text, Int32, Int64, Cell,  Cell,  Cell,   Cell};
+                                         Text, Text, Int32, Int64, Cell,  Cell,  Cell,    Cell};
     return kStorage[static_cast<std::size_t>(id)];
   }
   bool is_integer() const { return id >= TypeId::TinyInt && id <= TypeId::BigInt; }

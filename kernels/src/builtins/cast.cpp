@@ -72,7 +72,8 @@ Value from_float(const Value& value, const Type& from, const Type& to) {
   if (is_float(to)) return value;
   if (to.id == TypeId::Boolean) return number != 0;
   if (to.id == TypeId::Decimal) return parse_decimal(to_string(value, from), to.scale);
-  if (!(number >= -0x1p63 && number < 0x1p63)) throw Error("overflow: " + to_string(value, from) + " is no integer in range");
+  if (!(number >= -0x1p63 && number < 0x1p63))
+    throw Error("overflow: " + to_string(value, from) + " is no integer in range");
   return static_cast<std::int64_t>(number);
 }
 

@@ -33,7 +33,8 @@ class Catalog {
   const std::vector<std::shared_ptr<const Overload>>& overloads(std::string_view name) const;
 
   /// Picks the overload that needs the closest implicit casts. None, or a tie, is an error that lists the candidates.
-  Resolution resolve(std::string_view name, const std::vector<Argument>& arguments, const ByName<Argument>& parameters = {}) const;
+  Resolution resolve(std::string_view name, const std::vector<Argument>& arguments,
+                     const ByName<Argument>& parameters = {}) const;
 
  private:
   ByName<std::vector<std::shared_ptr<const Overload>>> functions_;

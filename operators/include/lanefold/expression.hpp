@@ -14,12 +14,12 @@ inline constexpr int kMaxExpressionDepth = 500;
 /// An expression over named columns, not yet bound to a schema. Arithmetic and comparisons are calls.
 struct Expression {
   enum class Kind : std::uint8_t {
-    Column,    ///< `name`
-    Literal,   ///< `value`, of `type`
-    Call,      ///< `name(children...)`
-    Cast,      ///< to `type`
-    Field,     ///< The field `name` of a ROW
-    Case,      ///< Pairs of condition and result, then the ELSE result
+    Column,   ///< `name`
+    Literal,  ///< `value`, of `type`
+    Call,     ///< `name(children...)`
+    Cast,     ///< to `type`
+    Field,    ///< The field `name` of a ROW
+    Case,     ///< Pairs of condition and result, then the ELSE result
     Coalesce,
     And,
     Or,
@@ -32,9 +32,9 @@ struct Expression {
   Value value;
   Type type;
   std::vector<Expression> children;
-  ByName<Argument> parameters;      ///< For a function's constructor: `f(x, factor => 3)`.
-  bool distinct = false;            ///< `sum(DISTINCT x)`
-  std::vector<Expression> filter;   ///< None or one: `sum(x) FILTER (WHERE x > 0)`.
+  ByName<Argument> parameters;       ///< For a function's constructor: `f(x, factor => 3)`.
+  bool distinct = false;             ///< `sum(DISTINCT x)`
+  std::vector<Expression> filter;    ///< None or one: `sum(x) FILTER (WHERE x > 0)`.
   std::vector<std::string> aliases;  ///< Names for the result columns: `AS total`, or `AS (word, length)`.
 
   Expression() = default;

@@ -58,8 +58,8 @@ struct Window {
   std::vector<Expression> calls;
   std::optional<EventTime> time;  ///< Without it, `size` and `slide` count each key's rows.
   std::int64_t size = 0;
-  std::int64_t slide = 0;  ///< 0 tumbles.
-  std::int64_t gap = 0;    ///< Instead of a size: sessions.
+  std::int64_t slide = 0;     ///< 0 tumbles.
+  std::int64_t gap = 0;       ///< Instead of a size: sessions.
   std::int64_t idle_ttl = 0;  ///< For windows of rows.
 };
 

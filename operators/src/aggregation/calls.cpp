@@ -9,18 +9,21 @@ namespace {
 
 std::vector<Field> result_fields(const Expression& expression, const Resolution& call) {
   const FunctionInfo& info = call.overload->info;
-  if (info.kind == FunctionKind::TableAggregate) return aliased(expression, output_fields(call.context.result, info.name));
+  if (info.kind == FunctionKind::TableAggregate)
+    return aliased(expression, output_fields(call.context.result, info.name));
   if (info.kind == FunctionKind::Aggregate) return aliased(expression, {{to_string(expression), call.context.result}});
   throw Error(info.name + " is of the kind " + std::string(to_string(info.kind)) + ", but an aggregate is needed here");
 }
 
 void require_method(const Resolution& call, bool has, const char* method, const char* reason) {
-  if (!has && reason != nullptr) throw Error(call.overload->describe() + " has no " + method + ", which " + reason + " needs");
+  if (!has && reason != nullptr)
+    throw Error(call.overload->describe() + " has no " + method + ", which " + reason + " needs");
 }
 
 }  // namespace
 
-AggregateCall::AggregateCall(Binder& binder, const Expression& expression) : AggregateCall(binder, expression, binder.bind_call(expression)) {}
+AggregateCall::AggregateCall(Binder& binder, const Expression& expression)
+    : AggregateCall(binder, expression, binder.bind_call(expression)) {}
 
 AggregateCall::AggregateCall(Binder& binder, const Expression& expression, BoundCall bound)
     : call(std::move(bound.call)),
@@ -33,7 +36,8 @@ AggregateCall::AggregateCall(Binder& binder, const Expression& expression, Bound
 }
 
 void AggregateCall::open(const Needs& needs) {
-  if (call.overload->info.over_window_only && !needs.over) throw Error(call.context.function + " can be used only over an OVER window");
+  if (call.overload->info.over_window_only && !needs.over)
+    throw Error(call.context.function + " can be used only over an OVER window");
   require_method(call, implementation().retracts, "retract", needs.retract);
   // DISTINCT merges by replaying its values.
   require_method(call, implementation().merges || distinct, "merge", needs.merge);
@@ -45,7 +49,8 @@ void AggregateCall::open(const Needs& needs) {
   if (distinct) accumulator = make_distinct(call, std::move(accumulator));
 }
 
-GroupRows AggregateCall::prepare(const Slice& slice, const GroupId* groups, const std::int8_t* signs, const std::uint64_t* active) {
+GroupRows AggregateCall::prepare(const Slice& slice, const GroupId* groups, const std::int8_t* signs,
+                                 const std::uint64_t* active) {
   RowBits passed;
   if (filter) active = rows_where(filter->evaluate(slice, active), true, active, slice.size, passed);
   return {arguments.evaluate(slice, active), slice.size, groups, mask_signs(signs, active, slice.size, signs_)};
@@ -54,7 +59,8 @@ GroupRows AggregateCall::prepare(const Slice& slice, const GroupId* groups, cons
 AggregateCalls::AggregateCalls(Binder& binder, std::span<const Expression> expressions) {
   for (const Expression& expression : expressions) {
     const AggregateCall& call = *calls_.emplace_back(std::make_unique<AggregateCall>(binder, expression));
-    if (call.is_table() && expressions.size() > 1) throw Error("the table aggregate " + call.call.context.function + " must be the only call");
+    if (call.is_table() && expressions.size() > 1)
+      throw Error("the table aggregate " + call.call.context.function + " must be the only call");
   }
   discarded_ = std::make_unique<Results>(is_table() ? calls_[0]->fields : std::vector<Field>());
 }
@@ -69,7 +75,8 @@ void AggregateCalls::open(const Needs& needs) {
 }
 
 bool AggregateCalls::all_plainly(bool Implementation::*property) const {
-  return std::ranges::all_of(calls_, [&](const auto& call) { return call->implementation().*property && !call->distinct; });
+  return std::ranges::all_of(calls_,
+                             [&](const auto& call) { return call->implementation().*property && !call->distinct; });
 }
 
 void AggregateCalls::add_fields(std::vector<Field>& fields) const {
@@ -117,14 +124,16 @@ std::size_t AggregateCalls::bytes() const {
   return total;
 }
 
-void AggregateCalls::update(const Slice& slice, const GroupId* groups, const std::int8_t* signs, const std::uint64_t* active) {
+void AggregateCalls::update(const Slice& slice, const GroupId* groups, const std::int8_t* signs,
+                            const std::uint64_t* active) {
   for (const auto& call : calls_) {
     const GroupRows rows = call->prepare(slice, groups, signs, active);
     call->guarded([&] { call->accumulator->update(rows); });
   }
 }
 
-void AggregateCalls::scan(const Slice& slice, const GroupId* groups, const std::int8_t* signs, const std::uint64_t* active, const Step* steps) {
+void AggregateCalls::scan(const Slice& slice, const GroupId* groups, const std::int8_t* signs,
+                          const std::uint64_t* active, const Step* steps) {
   for (const auto& call : calls_) {
     const GroupRows rows = call->prepare(slice, groups, signs, active);
     call->guarded([&] { call->accumulator->scan(rows, steps, call->results); });
@@ -161,7 +170,8 @@ void AggregateCalls::swap(GroupId a, GroupId b) {
 }
 
 void AggregateCalls::check_savable() const {
-  for (const auto& call : calls_) require_method(call->call, call->implementation().saves, "save and load for its State", "saving");
+  for (const auto& call : calls_)
+    require_method(call->call, call->implementation().saves, "save and load for its State", "saving");
 }
 
 void AggregateCalls::save(GroupId group, Writer& writer) {

@@ -14,7 +14,8 @@ namespace lanefold {
 /// An aggregate's failure at a position in a block or in a list of groups. The stage says which row or key that is.
 class CallError : public RowError {
  public:
-  CallError(std::string function, std::size_t position, const std::string& cause) : RowError(position, cause), function_(std::move(function)) {}
+  CallError(std::string function, std::size_t position, const std::string& cause)
+      : RowError(position, cause), function_(std::move(function)) {}
   const std::string& function() const { return function_; }
 
  private:
@@ -102,7 +103,8 @@ class AggregateCalls {
   std::size_t bytes() const;
 
   void update(const Slice& slice, const GroupId* groups, const std::int8_t* signs, const std::uint64_t* active);
-  void scan(const Slice& slice, const GroupId* groups, const std::int8_t* signs, const std::uint64_t* active, const Step* steps);
+  void scan(const Slice& slice, const GroupId* groups, const std::int8_t* signs, const std::uint64_t* active,
+            const Step* steps);
   void update_row(const Input& input, std::size_t row, GroupId group, int sign) {
     for (const auto& call : calls_) {
       if (call->filter && !is_true(call->filter->evaluate_row(input, row))) continue;

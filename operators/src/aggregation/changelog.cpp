@@ -63,7 +63,8 @@ void Changelog::add_table_rows(const Change& change) {
     if (same) return;
     for (std::uint32_t row = old_first; row < old_last; ++row) add_row(change, row, RowKind::Delete);
   }
-  for (std::uint32_t row = first; row < last; ++row) add_row(change, row, results.tags[row] == 0 ? RowKind::Insert : RowKind::Delete);
+  for (std::uint32_t row = first; row < last; ++row)
+    add_row(change, row, results.tags[row] == 0 ? RowKind::Insert : RowKind::Delete);
 }
 
 void Changelog::write_rows(const KeyIndex& keys, const Sink& sink) {

@@ -88,7 +88,7 @@ class Changelog {
   void write_rows(const KeyIndex& keys, const Sink& sink);
 
   AggregateCalls& calls_;
-  bool reports_equal_;  ///< Whether a result that stays the same is still taken back and given again.
+  bool reports_equal_;                ///< Whether a result that stays the same is still taken back and given again.
   PageVector<std::uint32_t> latest_;  ///< For each group: its current emission, counted from kFirstEmission.
   std::uint32_t next_emission_ = kFirstEmission;
   std::vector<Touch> touched_;

@@ -11,13 +11,17 @@ namespace lanefold {
 namespace {
 
 bool has_floats(const Type& type) {
-  return type.id == TypeId::Float || type.id == TypeId::Double || std::ranges::any_of(type.children, has_floats, &Field::type);
+  return type.id == TypeId::Float || type.id == TypeId::Double ||
+         std::ranges::any_of(type.children, has_floats, &Field::type);
 }
 
 class Distinct final : public Accumulator {
  public:
   Distinct(const Resolution& call, std::unique_ptr<Accumulator> inner)
-      : Accumulator(*call.overload, call.context), inner_(std::move(inner)), partial_(call.context.partial), readers_(call.context.arguments.size()) {
+      : Accumulator(*call.overload, call.context),
+        inner_(std::move(inner)),
+        partial_(call.context.partial),
+        readers_(call.context.arguments.size()) {
     for (const Argument& argument : call.context.arguments) {
       types_.push_back(argument.type);
       decoded_.emplace_back(argument.type);
@@ -88,15 +92,19 @@ class Distinct final : public Accumulator {
     inner.expect_end();
   }
   void merge_saved(GroupId group, Reader& reader) override {
-    read_entries(reader, [&](std::string_view key, std::int64_t copies) { pass_on(group, key, count(group, key, copies)); });
+    read_entries(reader,
+                 [&](std::string_view key, std::int64_t copies) { pass_on(group, key, count(group, key, copies)); });
     reader.read_text();
   }
 
  private:
-  using Copies = tsl::robin_map<std::string, std::int64_t, TextHash, std::equal_to<>, std::allocator<std::pair<std::string, std::int64_t>>, true>;
+  using Copies = tsl::robin_map<std::string, std::int64_t, TextHash, std::equal_to<>,
+                                std::allocator<std::pair<std::string, std::int64_t>>, true>;
 
   void apply(const GroupRows& rows) override { inner_->update(only_changes(rows, nullptr)); }
-  void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override { inner_->scan(only_changes(rows, steps), steps, out); }
+  void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override {
+    inner_->scan(only_changes(rows, steps), steps, out);
+  }
 
   GroupRows only_changes(GroupRows rows, const Step* steps) {
     const Block keys = encoder_.encode(rows.arguments, rows.size);
@@ -104,14 +112,16 @@ class Distinct final : public Accumulator {
       const bool retires = steps != nullptr && steps[row] == Step::Retire;
       if (retires) copies_[rows.group(row)].reset();
       const int sign = retires ? 0 : rows.sign(row);
-      changes_[row] = static_cast<std::int8_t>(sign == 0 ? 0 : count(rows.group(row), keys.get<std::string_view>(row), sign));
+      changes_[row] =
+          static_cast<std::int8_t>(sign == 0 ? 0 : count(rows.group(row), keys.get<std::string_view>(row), sign));
     }
     rows.signs = changes_.data();
     if (!normalizes_) return rows;
     for (ColumnBuilder& column : decoded_) column.clear();
     for (std::size_t row = 0; row < rows.size; ++row) decode_key(keys.get<std::string_view>(row), decoded_);
     blocks_.clear();
-    for (std::size_t i = 0; i < decoded_.size(); ++i) blocks_.push_back(readers_[i].read(decoded_[i].view(), 0, rows.size));
+    for (std::size_t i = 0; i < decoded_.size(); ++i)
+      blocks_.push_back(readers_[i].read(decoded_[i].view(), 0, rows.size));
     rows.arguments = blocks_;
     return rows;
   }

@@ -4,8 +4,8 @@
 
 namespace lanefold {
 
-std::span<const std::uint32_t> FinalRows::add(const KeyIndex& index, std::size_t key_columns, std::span<const GroupId> keys,
-                                              std::span<const GroupId> states) {
+std::span<const std::uint32_t> FinalRows::add(const KeyIndex& index, std::size_t key_columns,
+                                              std::span<const GroupId> keys, std::span<const GroupId> states) {
   // The calls write straight into the output's columns, which are lent to them.
   const auto lend = [&] {
     auto column = out_.columns.rbegin();
@@ -26,7 +26,8 @@ std::span<const std::uint32_t> FinalRows::add(const KeyIndex& index, std::size_t
     row_keys_.clear();
     for (std::uint32_t i = 0; i < keys.size(); ++i) {
       for (std::size_t row = positions_.size(); row < results.ends[i]; ++row) {
-        if (results.tags[row] != 0) throw CallError(calls_[0].call.context.function, i, "it retracts a row that it never gave");
+        if (results.tags[row] != 0)
+          throw CallError(calls_[0].call.context.function, i, "it retracts a row that it never gave");
         positions_.push_back(i);
         row_keys_.push_back(keys[i]);
       }

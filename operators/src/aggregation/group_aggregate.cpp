@@ -21,19 +21,23 @@ Schema partial_schema(std::vector<Field> keys) {
 GroupAggregate::GroupAggregate(Binder& binder, const Aggregate& query)
     : KeyedStage(binder, query.keys, query.idle_ttl),
       // A partial state stands for many rows, so there is no changelog for each.
-      emission_(query.phase != Phase::Whole && query.emission == Emission::PerRow ? Emission::PerBatch : query.emission),
+      emission_(query.phase != Phase::Whole && query.emission == Emission::PerRow ? Emission::PerBatch
+                                                                                  : query.emission),
       phase_(query.phase),
       keyed_(!query.keys.empty()),
       tracks_changes_(emission_ != Emission::AtEnd && phase_ != Phase::Partial),
       counts_rows_(input_.updating || expires()),
       calls_(binder, query.calls),
       // As in Flink, an unchanged result is repeated under a TTL, so that the state downstream stays alive too.
-      changelog_(calls_, result_schema(key_fields(), calls_, query), expires() || (calls_.is_table() && emission_ == Emission::PerRow)),
+      changelog_(calls_, result_schema(key_fields(), calls_, query),
+                 expires() || (calls_.is_table() && emission_ == Emission::PerRow)),
       dropped_retractions_(job().counters["dropped_retractions"]) {
   if (query.keys.empty() && query.calls.empty()) throw Error("an aggregation needs a key or a call");
-  if (expires() && !tracks_changes_) throw Error("idle_ttl would lose results that are not yet emitted: emit per row or per batch");
+  if (expires() && !tracks_changes_)
+    throw Error("idle_ttl would lose results that are not yet emitted: emit per row or per batch");
   const char* two_phases = phase_ == Phase::Whole ? nullptr : "two-phase aggregation";
-  calls_.open({input_.updating ? "input with retractions" : nullptr, two_phases, two_phases, phase_ == Phase::Partial, false, !tracks_changes_});
+  calls_.open({input_.updating ? "input with retractions" : nullptr, two_phases, two_phases, phase_ == Phase::Partial,
+               false, !tracks_changes_});
   output_ = phase_ == Phase::Partial ? partial_schema(key_fields()) : result_schema(key_fields(), calls_, query);
 
   std::string states = calls_.identity() + (input_.updating ? ", updating" : "");
@@ -55,7 +59,9 @@ void GroupAggregate::explain(std::string& text) const {
   calls_.explain(text);
 }
 
-std::size_t GroupAggregate::bytes() const { return KeyedStage::bytes() + calls_.bytes() + live_.bytes() + changelog_.bytes(); }
+std::size_t GroupAggregate::bytes() const {
+  return KeyedStage::bytes() + calls_.bytes() + live_.bytes() + changelog_.bytes();
+}
 
 void GroupAggregate::close() {
   KeyedStage::close();
@@ -99,13 +105,14 @@ void GroupAggregate::push_block(const Slice& slice) {
   touch(keys, keyed_ ? slice.size : 1, slice.first);
   const bool signed_rows = counts_rows_ || emission_ == Emission::PerRow;
   if (signed_rows) admit(slice, keys, groups);
-  locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); }, [&] {
-    if (emission_ == Emission::PerRow) return scan(slice, keys);
-    if (!signed_rows || !slice.input.batch.kinds) return calls_.update(slice, groups, nullptr, nullptr);
-    live_.cancel_before_emptying(groups, admission_);
-    for (const std::uint32_t row : admission_.emptying) calls_.reset(keys[row]);
-    calls_.update(slice, groups, admission_.signs.data(), admission_.active());
-  });
+  locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
+                  [&] {
+                    if (emission_ == Emission::PerRow) return scan(slice, keys);
+                    if (!signed_rows || !slice.input.batch.kinds) return calls_.update(slice, groups, nullptr, nullptr);
+                    live_.cancel_before_emptying(groups, admission_);
+                    for (const std::uint32_t row : admission_.emptying) calls_.reset(keys[row]);
+                    calls_.update(slice, groups, admission_.signs.data(), admission_.active());
+                  });
 }
 
 void GroupAggregate::admit(const Slice& slice, const GroupId* keys, const GroupId* groups) {
@@ -138,7 +145,8 @@ void GroupAggregate::scan(const Slice& slice, const GroupId* keys) {
 /// The row engine: for each row, one call to look its key up, and one for each aggregate. All else is inlined.
 [[gnu::flatten]] void GroupAggregate::push_rows(const Slice& slice) {
   if (!keyed_) only_key();
-  for (std::size_t row = slice.first; row < slice.first + slice.size; ++row) push_row(slice.input, row, keyed_ ? look_up_row(slice.input, row) : 0);
+  for (std::size_t row = slice.first; row < slice.first + slice.size; ++row)
+    push_row(slice.input, row, keyed_ ? look_up_row(slice.input, row) : 0);
 }
 
 void GroupAggregate::push_row(const Input& input, std::size_t row, GroupId group) {
@@ -149,12 +157,13 @@ void GroupAggregate::push_row(const Input& input, std::size_t row, GroupId group
     maybe_dead_.push_back(group);
     if (std::exchange(live_[group], 0) < 0) return static_cast<void>(++dropped_retractions_);
   }
-  locating_errors([&](std::size_t) { return describe_row(input, row, group); }, [&] {
-    if (!dead) calls_.update_row(input, row, group, sign);
-    if (emission_ != Emission::PerRow) return dead ? calls_.reset(group) : void();
-    dead ? calls_.retire(group) : calls_.emit({&group, 1});
-    dead ? changelog_.record_removal(group, row) : changelog_.record_emission(group, row);
-  });
+  locating_errors([&](std::size_t) { return describe_row(input, row, group); },
+                  [&] {
+                    if (!dead) calls_.update_row(input, row, group, sign);
+                    if (emission_ != Emission::PerRow) return dead ? calls_.reset(group) : void();
+                    dead ? calls_.retire(group) : calls_.emit({&group, 1});
+                    dead ? changelog_.record_removal(group, row) : changelog_.record_emission(group, row);
+                  });
 }
 
 void GroupAggregate::record_net_changes() {
@@ -178,15 +187,16 @@ void GroupAggregate::record_net_changes() {
 }
 
 void GroupAggregate::retire(GroupId group) {
-  locating_errors([&](std::size_t) { return describe_key(group); }, [&] {
-    if (phase_ != Phase::Merge) return calls_.retire(group);
-    // Retractions that came before their rows are kept.
-    scratch_.clear();
-    calls_.save(group, scratch_);
-    calls_.retire(group);
-    Reader kept(scratch_.bytes());
-    calls_.merge_saved(group, kept);
-  });
+  locating_errors([&](std::size_t) { return describe_key(group); },
+                  [&] {
+                    if (phase_ != Phase::Merge) return calls_.retire(group);
+                    // Retractions that came before their rows are kept.
+                    scratch_.clear();
+                    calls_.save(group, scratch_);
+                    calls_.retire(group);
+                    Reader kept(scratch_.bytes());
+                    calls_.merge_saved(group, kept);
+                  });
 }
 
 void GroupAggregate::erase_dead_groups() {
@@ -220,13 +230,15 @@ void GroupAggregate::merge_partials(const Batch& partials) {
     for (std::size_t i = 0; i < rows; ++i) {
       const Datum state = partials.columns.back().at(first + i);
       Reader reader(state.is_null() ? "" : state.as<std::string_view>());
-      if (reader.read<std::uint32_t>() != fingerprint_) throw Error("a partial state comes from another query or format version");
+      if (reader.read<std::uint32_t>() != fingerprint_)
+        throw Error("a partial state comes from another query or format version");
       const std::int64_t count = reader.read_signed();
       if (counts_rows_) {
         Reader::require(!__builtin_add_overflow(live_[groups[i]], count, &live_[groups[i]]));
         if (live_[groups[i]] == 0) maybe_dead_.push_back(groups[i]);
       }
-      locating_errors([&](std::size_t) { return describe_key(groups[i]); }, [&] { calls_.merge_saved(groups[i], reader); });
+      locating_errors([&](std::size_t) { return describe_key(groups[i]); },
+                      [&] { calls_.merge_saved(groups[i], reader); });
       reader.expect_end();
     }
   });
@@ -247,7 +259,8 @@ void GroupAggregate::finish(const Sink& sink) {
       for (ColumnBuilder& column : rows.out().columns) column.reserve(std::min(all.size() - first, kOutputRows));
     }
     const std::span groups = std::span(all).subspan(first, std::min(kBlockRows, all.size() - first));
-    locating_errors([&](std::size_t i) { return describe_key(groups[i]); }, [&] { rows.add(index(), key_fields().size(), groups, groups); });
+    locating_errors([&](std::size_t i) { return describe_key(groups[i]); },
+                    [&] { rows.add(index(), key_fields().size(), groups, groups); });
     if (rows.out().is_full()) rows.out().flush(sink);
   }
   rows.out().flush(sink);
@@ -291,6 +304,8 @@ void GroupAggregate::restore_key(GroupId key, Reader& reader) {
   settled_groups_ = key_ids().end();
 }
 
-StagePointer make_stage(Binder& binder, const Aggregate& query) { return std::make_unique<GroupAggregate>(binder, query); }
+StagePointer make_stage(Binder& binder, const Aggregate& query) {
+  return std::make_unique<GroupAggregate>(binder, query);
+}
 
 }  // namespace lanefold

@@ -3,7 +3,11 @@
 namespace lanefold {
 
 KeyedStage::KeyedStage(Binder& binder, const std::vector<Expression>& keys, std::int64_t idle_ttl)
-    : Stage(binder.schema()), job_(binder.job()), keys_(bind_columns(binder, keys, key_fields_)), idle_ttl_(idle_ttl), guard_(job_.memory_limit) {
+    : Stage(binder.schema()),
+      job_(binder.job()),
+      keys_(bind_columns(binder, keys, key_fields_)),
+      idle_ttl_(idle_ttl),
+      guard_(job_.memory_limit) {
   if (idle_ttl < 0) throw Error("idle_ttl must not be negative");
   if (expires() && !job_.clock) throw Error("idle_ttl needs the job to have a clock");
   std::vector<Type> types;
@@ -34,11 +38,13 @@ GroupId KeyedStage::only_key() {
   return key;
 }
 
-void KeyedStage::for_each_key_block(const Batch& batch, const std::function<void(std::size_t, std::size_t, const GroupId*)>& visit) {
+void KeyedStage::for_each_key_block(const Batch& batch,
+                                    const std::function<void(std::size_t, std::size_t, const GroupId*)>& visit) {
   std::vector<BlockReader> readers(keys_.size());
   std::vector<Block> blocks(keys_.size());
   for_each_slice(Input{batch}, [&](const Slice& slice) {
-    for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = readers[i].read(batch.columns[i], slice.first, slice.size);
+    for (std::size_t i = 0; i < blocks.size(); ++i)
+      blocks[i] = readers[i].read(batch.columns[i], slice.first, slice.size);
     index_->look_up(blocks, slice.size, found_.data());
     note_keys(nullptr, 0);
     visit(slice.first, slice.size, found_.data());
@@ -115,7 +121,8 @@ std::string KeyedStage::describe_key(GroupId key) const {
   Output out(Schema{key_fields_});
   index_->write_keys({&key, 1}, out.columns);
   std::string text;
-  for (ColumnBuilder& column : out.columns) text += (text.empty() ? "" : ", ") + describe(Value(column.view().at(0)), column.type());
+  for (ColumnBuilder& column : out.columns)
+    text += (text.empty() ? "" : ", ") + describe(Value(column.view().at(0)), column.type());
   return "key (" + text + ")";
 }
 

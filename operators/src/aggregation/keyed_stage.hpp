@@ -48,7 +48,8 @@ class KeyedStage : public Stage {
   /// The one key of a query that has no key columns.
   GroupId only_key();
   /// Calls `visit(first, rows, keys)` for each block of a batch whose first columns are the keys.
-  void for_each_key_block(const Batch& batch, const std::function<void(std::size_t, std::size_t, const GroupId*)>& visit);
+  void for_each_key_block(const Batch& batch,
+                          const std::function<void(std::size_t, std::size_t, const GroupId*)>& visit);
   /// Gives the keys, and a BYTES column of what `write` writes for each.
   void write_states(const Sink& sink, const std::function<void(GroupId, Writer&)>& write);
 

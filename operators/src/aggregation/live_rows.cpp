@@ -13,7 +13,8 @@ constexpr std::array<GroupId, kBlockRows> kGroupZero{};
 void Admission::begin(const Batch& batch, std::size_t first, std::size_t rows) {
   if (const RowKind* __restrict kinds = batch.kind_codes()) {
     std::int8_t* __restrict out = signs.data();
-    for (std::size_t row = 0; row < rows; ++row) out[row] = static_cast<std::int8_t>(1 - 2 * (static_cast<int>(kinds[first + row]) & 1));
+    for (std::size_t row = 0; row < rows; ++row)
+      out[row] = static_cast<std::int8_t>(1 - 2 * (static_cast<int>(kinds[first + row]) & 1));
   } else {
     std::fill_n(signs.begin(), rows, 1);
   }
@@ -37,7 +38,8 @@ std::size_t LiveRows::admit(const GroupId* groups, std::size_t rows, Admission& 
     if (row + kPrefetchDistance < prefetched) __builtin_prefetch(counts + groups[row + kPrefetchDistance], 1);
     std::int64_t& count = counts[groups[row]];
     count += admission.signs[row];
-    if (count > 0) [[likely]] continue;
+    if (count > 0) [[likely]]
+      continue;
     if (count < 0) {
       count = 0;
       admission.drop(row);

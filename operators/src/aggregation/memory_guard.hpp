@@ -26,8 +26,8 @@ class MemoryGuard {
     incoming_ = 0;
     measured_ = stage.bytes();
     if (measured_ > limit_) {
-      throw Error("the state takes " + std::to_string(measured_) + " bytes, which passes the memory limit of " + std::to_string(limit_) +
-                  ". Raise the limit, or let idle state expire.");
+      throw Error("the state takes " + std::to_string(measured_) + " bytes, which passes the memory limit of " +
+                  std::to_string(limit_) + ". Raise the limit, or let idle state expire.");
     }
   }
 

@@ -16,7 +16,8 @@ lanefold::Module lanefold_tops_module();
 namespace lanefold {
 
 Catalog::Catalog() {
-  for (const auto make : {lanefold_scalars_module, lanefold_sums_module, lanefold_extremes_module, lanefold_tops_module}) {
+  for (const auto make :
+       {lanefold_scalars_module, lanefold_sums_module, lanefold_extremes_module, lanefold_tops_module}) {
     const Module module = make();
     for (const Overload& overload : module.overloads()) {
       functions_[overload.info.name].push_back(std::make_shared<const Overload>(overload));
@@ -30,7 +31,8 @@ void Catalog::add(const Module& module) {
     auto& siblings = extended[overload.info.name];
     for (const auto& sibling : siblings) {
       if (sibling->info.kind != overload.info.kind) {
-        throw Error("the catalog already has " + quote(overload.info.name) + ", of the kind " + std::string(to_string(sibling->info.kind)));
+        throw Error("the catalog already has " + quote(overload.info.name) + ", of the kind " +
+                    std::string(to_string(sibling->info.kind)));
       }
       if (parameter_list(sibling->signature) == parameter_list(overload.signature)) {
         throw Error("the catalog already has " + sibling->describe());

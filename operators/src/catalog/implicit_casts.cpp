@@ -66,7 +66,8 @@ std::optional<ImplicitCast> implicit_cast(const Type& from, const Type& to) {
 Type common_type(const Type& a, const Type& b) {
   if (a == b || b.id == TypeId::Null) return a;
   if (a.id == TypeId::Null) return b;
-  const auto& [lower, higher] = std::minmax(a, b, [](const Type& x, const Type& y) { return std::pair(x.id, x.precision) < std::pair(y.id, y.precision); });
+  const auto& [lower, higher] = std::minmax(
+      a, b, [](const Type& x, const Type& y) { return std::pair(x.id, x.precision) < std::pair(y.id, y.precision); });
   if (lower.is_number() && higher.id == TypeId::Decimal) {
     const Type other = as_decimal(lower);
     const int scale = std::max(other.scale, higher.scale);

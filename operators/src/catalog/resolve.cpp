@@ -15,7 +15,8 @@ struct Candidate {
   int distance = 0;
 };
 
-std::optional<Candidate> try_overload(const std::shared_ptr<const Overload>& overload, const std::vector<Argument>& arguments) {
+std::optional<Candidate> try_overload(const std::shared_ptr<const Overload>& overload,
+                                      const std::vector<Argument>& arguments) {
   const Signature& signature = overload->signature;
   if (!signature.takes(arguments.size())) return std::nullopt;
   Candidate candidate{overload, {}, signature.variadic ? 1 : 0};  // A fixed list beats a variable one, all else equal.
@@ -58,7 +59,8 @@ bool conforms(const Type& actual, const Type& declared) {
   if (actual.is_open()) return false;
   if (declared.id == TypeId::Any) return true;
   if (actual.id != declared.id) return false;
-  if (declared.children.empty()) return declared.is_open() || (actual.precision == declared.precision && actual.scale == declared.scale);
+  if (declared.children.empty())
+    return declared.is_open() || (actual.precision == declared.precision && actual.scale == declared.scale);
   return std::ranges::equal(actual.children, declared.children, conforms, &Field::type, &Field::type);
 }
 
@@ -66,7 +68,8 @@ Type result_of(const Overload& overload, const std::vector<Argument>& arguments)
   const Type& declared = overload.signature.result;
   if (overload.implementation.result_type == nullptr) return settle(declared, overload.signature, arguments);
   Type result = overload.implementation.result_type(arguments);
-  if (!conforms(result, declared)) throw Error("its result_type gives " + to_string(result) + ", which is no " + to_string(declared));
+  if (!conforms(result, declared))
+    throw Error("its result_type gives " + to_string(result) + ", which is no " + to_string(declared));
   return result;
 }
 
@@ -87,13 +90,15 @@ Value::List constructor_values(const FunctionInfo& info, ByName<Argument> given)
     }
     values.push_back(builtins::cast_value(*literal, type, wanted));
   }
-  if (!given.empty()) throw Error("it has no parameter " + quote(given.begin()->first) + ". It has: " + (known.empty() ? "none" : known));
+  if (!given.empty())
+    throw Error("it has no parameter " + quote(given.begin()->first) + ". It has: " + (known.empty() ? "none" : known));
   return values;
 }
 
 }  // namespace
 
-Resolution Catalog::resolve(std::string_view name, const std::vector<Argument>& arguments, const ByName<Argument>& parameters) const {
+Resolution Catalog::resolve(std::string_view name, const std::vector<Argument>& arguments,
+                            const ByName<Argument>& parameters) const {
   std::vector<Candidate> closest;
   std::string listed;
   for (const auto& overload : overloads(name)) {
@@ -103,18 +108,23 @@ Resolution Catalog::resolve(std::string_view name, const std::vector<Argument>& 
     if (!closest.empty() && candidate->distance < closest[0].distance) closest.clear();
     closest.push_back(std::move(*candidate));
   }
-  if (closest.empty()) throw Error(call_text(name, arguments) + " has no overload. Available: " + listed + ". Cast the arguments to one of these.");
+  if (closest.empty())
+    throw Error(call_text(name, arguments) + " has no overload. Available: " + listed +
+                ". Cast the arguments to one of these.");
   if (closest.size() > 1) {
     listed.clear();
-    for (const Candidate& tied : closest) listed += (listed.empty() ? "" : ", ") + parameter_list(tied.overload->signature);
-    throw Error(call_text(name, arguments) + " is ambiguous between " + listed + ". Cast the arguments to one of these.");
+    for (const Candidate& tied : closest)
+      listed += (listed.empty() ? "" : ", ") + parameter_list(tied.overload->signature);
+    throw Error(call_text(name, arguments) + " is ambiguous between " + listed +
+                ". Cast the arguments to one of these.");
   }
 
   Resolution call{closest[0].overload, {.function = closest[0].overload->info.name, .host = closest[0].overload->host}};
   try {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       Argument& argument = call.context.arguments.emplace_back(Argument{closest[0].types[i], std::nullopt});
-      if (arguments[i].literal) argument.literal = builtins::cast_value(*arguments[i].literal, arguments[i].type, argument.type);
+      if (arguments[i].literal)
+        argument.literal = builtins::cast_value(*arguments[i].literal, arguments[i].type, argument.type);
     }
     call.context.result = result_of(*call.overload, call.context.arguments);
     call.context.parameters = constructor_values(call.overload->info, parameters);

@@ -14,9 +14,10 @@ using Kind = Expression::Kind;
 
 void check_operand_count(const Expression& expression) {
   const std::size_t count = expression.children.size();
-  const bool fits = expression.kind == Kind::Case       ? count >= 3 && count % 2 == 1
-                    : expression.kind == Kind::Coalesce || expression.kind == Kind::And || expression.kind == Kind::Or ? count >= 1
-                                                        : expression.kind == Kind::Call || count == 1;
+  const bool fits = expression.kind == Kind::Case ? count >= 3 && count % 2 == 1
+                    : expression.kind == Kind::Coalesce || expression.kind == Kind::And || expression.kind == Kind::Or
+                        ? count >= 1
+                        : expression.kind == Kind::Call || count == 1;
   if (!fits) throw Error(quote(to_string(expression)) + " has the wrong number of operands");
 }
 
@@ -39,14 +40,18 @@ std::shared_ptr<const Overload> cast_overload(const Catalog& catalog, const Type
   const auto typed = std::ranges::find_if(overloads, [&](const auto& overload) {
     return overload->signature.parameter(0).type.id == from.id && overload->signature.result.id == to.id;
   });
-  return typed != overloads.end() ? *typed : *std::ranges::find_if(overloads, [](const auto& overload) { return overload->signature.result.id == TypeId::Any; });
+  return typed != overloads.end() ? *typed : *std::ranges::find_if(overloads, [](const auto& overload) {
+    return overload->signature.result.id == TypeId::Any;
+  });
 }
 
 }  // namespace
 
 NodePointer Binder::bind(const Expression& expression) { return finished(bind_node(expression, 1)); }
 
-NodePointer Binder::bind_condition(const Expression& expression) { return finished(as_condition(bind_node(expression, 1))); }
+NodePointer Binder::bind_condition(const Expression& expression) {
+  return finished(as_condition(bind_node(expression, 1)));
+}
 
 BoundCall Binder::bind_call(const Expression& expression) {
   if (expression.kind != Kind::Call) throw Error(quote(to_string(expression)) + " is not a function call");
@@ -87,7 +92,8 @@ std::vector<Binder::Bound> Binder::bind_children(const Expression& expression, i
 
 Binder::Bound Binder::bind_node(const Expression& expression, int depth) {
   // A comparison such as <= is parsed into two levels.
-  if (depth > 2 * kMaxExpressionDepth) throw Error("an expression nests deeper than the limit of " + std::to_string(kMaxExpressionDepth));
+  if (depth > 2 * kMaxExpressionDepth)
+    throw Error("an expression nests deeper than the limit of " + std::to_string(kMaxExpressionDepth));
   if (expression.kind == Kind::Literal) return {make_literal(expression.value, expression.type)};
   if (expression.kind != Kind::Column) return bind_operation(expression, bind_children(expression, depth));
   const std::size_t index = schema_.index_of(expression.name);
@@ -100,10 +106,13 @@ Binder::Bound Binder::bind_operation(const Expression& expression, std::vector<B
   if (expression.kind == Kind::Call) {
     const Resolution call = resolve(expression, operands);
     if (call.overload->info.kind != FunctionKind::Scalar) {
-      throw Error(call.context.function + " is of the kind " + std::string(to_string(call.overload->info.kind)) + ", but a scalar function is needed here");
+      throw Error(call.context.function + " is of the kind " + std::string(to_string(call.overload->info.kind)) +
+                  ", but a scalar function is needed here");
     }
-    if (expression.distinct || !expression.filter.empty()) throw Error("DISTINCT and FILTER need an aggregate, and " + call.context.function + " is scalar");
-    return combine(std::move(operands), call.overload->info.deterministic, [&](auto nodes) { return make_call(call, std::move(nodes)); });
+    if (expression.distinct || !expression.filter.empty())
+      throw Error("DISTINCT and FILTER need an aggregate, and " + call.context.function + " is scalar");
+    return combine(std::move(operands), call.overload->info.deterministic,
+                   [&](auto nodes) { return make_call(call, std::move(nodes)); });
   }
   if (expression.distinct || !expression.filter.empty() || !expression.parameters.empty()) {
     throw Error(quote(expression.name) + " takes no DISTINCT, FILTER or named parameter");
@@ -112,7 +121,8 @@ Binder::Bound Binder::bind_operation(const Expression& expression, std::vector<B
     case Kind::Cast: return cast(std::move(operands[0]), expression.type);
     case Kind::Case:
     case Kind::Coalesce: return bind_choice(expression, std::move(operands));
-    case Kind::IsNull: return combine(std::move(operands), true, [](auto nodes) { return make_is_null(std::move(nodes[0])); });
+    case Kind::IsNull:
+      return combine(std::move(operands), true, [](auto nodes) { return make_is_null(std::move(nodes[0])); });
     case Kind::Field: {
       const Type& row = operands[0].node->type();
       if (row.id != TypeId::Row) throw Error(to_string(row) + " has no field " + quote(expression.name));
@@ -123,7 +133,8 @@ Binder::Bound Binder::bind_operation(const Expression& expression, std::vector<B
   }
   for (Bound& operand : operands) operand = as_condition(std::move(operand));
   return combine(std::move(operands), true, [&](auto nodes) {
-    return expression.kind == Kind::Not ? make_not(std::move(nodes[0])) : make_connective(expression.kind == Kind::Or, std::move(nodes));
+    return expression.kind == Kind::Not ? make_not(std::move(nodes[0]))
+                                        : make_connective(expression.kind == Kind::Or, std::move(nodes));
   });
 }
 
@@ -147,14 +158,16 @@ Resolution Binder::resolve(const Expression& expression, std::vector<Bound>& arg
   Resolution call = catalog_.resolve(expression.name, known, expression.parameters);
   call.context.job = &job_;
   all_deterministic_ = all_deterministic_ && call.overload->info.deterministic;
-  for (std::size_t i = 0; i < arguments.size(); ++i) arguments[i] = cast(std::move(arguments[i]), call.context.arguments[i].type);
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = cast(std::move(arguments[i]), call.context.arguments[i].type);
   return call;
 }
 
 Binder::Bound Binder::cast(Bound operand, const Type& type) {
   const Type from = operand.node->type();
   if (from == type) return operand;
-  if (type.is_open()) throw Error("CAST needs a complete type, such as DECIMAL(10,2) or TIMESTAMP(3), not " + to_string(type));
+  if (type.is_open())
+    throw Error("CAST needs a complete type, such as DECIMAL(10,2) or TIMESTAMP(3), not " + to_string(type));
   if (!builtins::can_cast(from, type)) throw Error("cannot cast " + to_string(from) + " to " + to_string(type));
   const Resolution call{cast_overload(catalog_, from, type), {&job_, "cast", {{from, std::nullopt}}, type}};
   std::vector<Bound> operands;
@@ -164,7 +177,8 @@ Binder::Bound Binder::cast(Bound operand, const Type& type) {
 
 Binder::Bound Binder::as_condition(Bound operand) {
   const Type& type = operand.node->type();
-  if (type.id != TypeId::Boolean && type.id != TypeId::Null) throw Error("a condition must be BOOLEAN, but is " + to_string(type));
+  if (type.id != TypeId::Boolean && type.id != TypeId::Null)
+    throw Error("a condition must be BOOLEAN, but is " + to_string(type));
   return cast(std::move(operand), TypeId::Boolean);
 }
 
@@ -183,7 +197,8 @@ NodeList bind_columns(Binder& binder, const std::vector<Expression>& expressions
   for (const Expression& expression : expressions) {
     const Node& node = *nodes.emplace_back(binder.bind(expression));
     const bool plain = expression.kind == Kind::Column;
-    fields.push_back(aliased(expression, {{plain ? binder.schema().fields[*node.column()].name : to_string(expression), node.type()}})[0]);
+    fields.push_back(aliased(
+        expression, {{plain ? binder.schema().fields[*node.column()].name : to_string(expression), node.type()}})[0]);
   }
   return NodeList(std::move(nodes));
 }

@@ -8,7 +8,11 @@ namespace {
 class CallNode final : public Node {
  public:
   CallNode(const Resolution& call, std::vector<NodePointer> arguments)
-      : Node(call.context.result, {}), call_(call), arguments_(std::move(arguments)), kernel_(open_as<ScalarKernel>(call_)), results_(type()) {}
+      : Node(call.context.result, {}),
+        call_(call),
+        arguments_(std::move(arguments)),
+        kernel_(open_as<ScalarKernel>(call_)),
+        results_(type()) {}
 
   Block evaluate(const Slice& slice, const std::uint64_t* active) override {
     if (takes_columns(slice, active)) return read_ahead(slice);
@@ -17,7 +21,8 @@ class CallNode final : public Node {
     return reader_.read(results_.view(), 0, slice.size);
   }
   void evaluate_into(const Slice& slice, ColumnBuilder& out) override {
-    takes_columns(slice, nullptr) ? out.append_block(read_ahead(slice), slice.size) : append_results(slice, nullptr, out);
+    takes_columns(slice, nullptr) ? out.append_block(read_ahead(slice), slice.size)
+                                  : append_results(slice, nullptr, out);
   }
 
   Datum evaluate_row(const Input& input, std::size_t row) override {
@@ -62,7 +67,8 @@ class CallNode final : public Node {
   static Column whole_column(Node& node, const Slice& from, std::size_t rows) {
     if (node.column()) return from.input.batch.columns[*node.column()].slice(from.first, rows);
     ColumnBuilder column(node.type());
-    for (std::size_t done = 0; done < rows; done += kBlockRows) node.evaluate_into({from.input, from.first + done, std::min(kBlockRows, rows - done)}, column);
+    for (std::size_t done = 0; done < rows; done += kBlockRows)
+      node.evaluate_into({from.input, from.first + done, std::min(kBlockRows, rows - done)}, column);
     return column.finish();
   }
 

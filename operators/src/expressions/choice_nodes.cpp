@@ -33,7 +33,9 @@ class ChoiceNode : public Node {
       for_each_row(chosen.data(), rows_, [&](std::size_t row) { store(to, row, load<T>(from, row)); });
     });
   }
-  Block result() const { return {&type(), values_.data(), all_rows(validity_.data(), rows_) ? nullptr : validity_.data()}; }
+  Block result() const {
+    return {&type(), values_.data(), all_rows(validity_.data(), rows_) ? nullptr : validity_.data()};
+  }
 
  private:
   std::size_t rows_ = 0;
@@ -51,7 +53,9 @@ class CaseNode final : public ChoiceNode {
     for (std::size_t i = 0; i < child_count() && any_row(remaining(), slice.size); i += 2) {
       const bool otherwise = i + 1 == child_count();
       RowBits matches;
-      const std::uint64_t* taken = otherwise ? remaining() : rows_where(child(i).evaluate(slice, remaining()), true, remaining(), slice.size, matches);
+      const std::uint64_t* taken =
+          otherwise ? remaining()
+                    : rows_where(child(i).evaluate(slice, remaining()), true, remaining(), slice.size, matches);
       if (any_row(taken, slice.size)) take(child(otherwise ? i : i + 1).evaluate(slice, taken), taken);
     }
     return result();

@@ -50,14 +50,17 @@ std::string to_string(const Expression& expression) {
   const char* separator = "";
   for (const Expression& child : expression.children) inside += std::exchange(separator, ", ") + to_string(child);
   for (const auto& [name, parameter] : expression.parameters) {
-    inside += std::exchange(separator, ", ") + name + " => " + literal_text(parameter.literal.value_or(Value()), parameter.type);
+    inside += std::exchange(separator, ", ") + name + " => " +
+              literal_text(parameter.literal.value_or(Value()), parameter.type);
   }
   if (expression.kind == Cast) return "CAST(" + inside + " AS " + to_string(expression.type) + ")";
   if (expression.kind == Field) return inside + "." + expression.name;
   constexpr std::array kNames{"CASE", "COALESCE", "AND", "OR", "NOT", "IS_NULL"};
-  const std::string name = expression.kind == Call ? ascii_lower(expression.name)
-                                                   : kNames.at(static_cast<std::size_t>(expression.kind) - static_cast<std::size_t>(Case));
-  return name + "(" + inside + ")" + (expression.filter.empty() ? "" : " FILTER (WHERE " + to_string(expression.filter[0]) + ")");
+  const std::string name = expression.kind == Call
+                               ? ascii_lower(expression.name)
+                               : kNames.at(static_cast<std::size_t>(expression.kind) - static_cast<std::size_t>(Case));
+  return name + "(" + inside + ")" +
+         (expression.filter.empty() ? "" : " FILTER (WHERE " + to_string(expression.filter[0]) + ")");
 }
 
 }  // namespace lanefold

@@ -32,7 +32,8 @@ class LiteralNode final : public Node {
   std::optional<Value> literal() const override { return Value(datum_); }
   Block evaluate(const Slice& slice, const std::uint64_t* /*active*/) override {
     visit_storage(type().storage(), [&]<class T>(T blank) {
-      for (; copied_ < slice.size; ++copied_) store(copies_.extend(sizeof(T)), 0, datum_.is_null() ? blank : datum_.as<T>());
+      for (; copied_ < slice.size; ++copied_)
+        store(copies_.extend(sizeof(T)), 0, datum_.is_null() ? blank : datum_.as<T>());
     });
     static constexpr RowBits kNone{};
     return {&type(), copies_.data(), datum_.is_null() ? kNone.data() : nullptr};
@@ -48,15 +49,19 @@ class LiteralNode final : public Node {
 
 class FieldNode final : public Node {
  public:
-  FieldNode(const Type& type, std::vector<NodePointer> row, std::size_t index) : Node(type, std::move(row)), index_(index), results_(type) {}
+  FieldNode(const Type& type, std::vector<NodePointer> row, std::size_t index)
+      : Node(type, std::move(row)), index_(index), results_(type) {}
 
   Block evaluate(const Slice& slice, const std::uint64_t* active) override {
     const Block rows = child(0).evaluate(slice, active);
     results_.clear();
-    for (std::size_t row = 0; row < slice.size; ++row) results_.append(has_row(active, row) ? field_of(rows.at(row)) : Datum{});
+    for (std::size_t row = 0; row < slice.size; ++row)
+      results_.append(has_row(active, row) ? field_of(rows.at(row)) : Datum{});
     return reader_.read(results_.view(), 0, slice.size);
   }
-  Datum evaluate_row(const Input& input, std::size_t row) override { return field_of(child(0).evaluate_row(input, row)); }
+  Datum evaluate_row(const Input& input, std::size_t row) override {
+    return field_of(child(0).evaluate_row(input, row));
+  }
 
  private:
   Datum field_of(const Datum& row) const {

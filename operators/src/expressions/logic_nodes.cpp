@@ -41,15 +41,19 @@ class IsNullNode final : public BooleanNode {
   Block evaluate(const Slice& slice, const std::uint64_t* active) override {
     const Block operand = child(0).evaluate(slice, active);
     RowBits values{};
-    for (std::size_t word = 0; word < words_for(slice.size); ++word) values[word] = ~word_of(operand.validity, word, slice.size);
+    for (std::size_t word = 0; word < words_for(slice.size); ++word)
+      values[word] = ~word_of(operand.validity, word, slice.size);
     return block_of(values, nullptr, slice.size);
   }
-  Datum evaluate_row(const Input& input, std::size_t row) override { return {type(), child(0).evaluate_row(input, row).is_null()}; }
+  Datum evaluate_row(const Input& input, std::size_t row) override {
+    return {type(), child(0).evaluate_row(input, row).is_null()};
+  }
 };
 
 class ConnectiveNode final : public BooleanNode {
  public:
-  ConnectiveNode(bool decided_by, std::vector<NodePointer> operands) : BooleanNode(std::move(operands)), decided_by_(decided_by) {}
+  ConnectiveNode(bool decided_by, std::vector<NodePointer> operands)
+      : BooleanNode(std::move(operands)), decided_by_(decided_by) {}
 
   Block evaluate(const Slice& slice, const std::uint64_t* active) override {
     const std::size_t words = words_for(slice.size);

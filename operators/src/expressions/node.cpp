@@ -15,8 +15,13 @@ void close_function(Kernel& kernel, const std::string& function) {
 }
 
 std::string explain_call(const Resolution& call, const Kernel& kernel) {
-  std::string text = "  " + call.context.function + parameter_list(call.overload->signature) + " -> " + to_string(call.context.result);
-  return text.append(" on ").append(to_string(kernel.backend())).append(", ").append(to_string(kernel.isa())).append("\n");
+  std::string text =
+      "  " + call.context.function + parameter_list(call.overload->signature) + " -> " + to_string(call.context.result);
+  return text.append(" on ")
+      .append(to_string(kernel.backend()))
+      .append(", ")
+      .append(to_string(kernel.isa()))
+      .append("\n");
 }
 
 void Node::close() {
@@ -27,11 +32,13 @@ void Node::explain(std::string& text) const {
   for (const NodePointer& node : children_) node->explain(text);
 }
 
-const std::uint64_t* rows_where(const Block& condition, bool wanted, const std::uint64_t* active, std::size_t rows, RowBits& out) {
+const std::uint64_t* rows_where(const Block& condition, bool wanted, const std::uint64_t* active, std::size_t rows,
+                                RowBits& out) {
   RowBits values{};
   pack_bits(condition.values, rows, values.data());
   for (std::size_t word = 0; word < words_for(rows); ++word) {
-    out[word] = (wanted ? values[word] : ~values[word]) & word_of(condition.validity, word, rows) & word_of(active, word, rows);
+    out[word] =
+        (wanted ? values[word] : ~values[word]) & word_of(condition.validity, word, rows) & word_of(active, word, rows);
   }
   return out.data();
 }

@@ -17,7 +17,7 @@ struct Input {
   const Batch& batch;
   std::uint64_t rows_before = 0;
   const std::uint32_t* origins = nullptr;  ///< If the batch was picked from a larger one: each row's place there.
-  bool is_read_whole = false;  ///< Each expression will be evaluated on every block, in order.
+  bool is_read_whole = false;              ///< Each expression will be evaluated on every block, in order.
 
   std::size_t origin(std::size_t row) const { return origins == nullptr ? row : origins[row]; }
   /// Names a row for a message, counting from 1.
@@ -62,7 +62,9 @@ class Node {
 
   /// Only `active` rows can raise, and only their results count. The block lasts until the next call.
   virtual Block evaluate(const Slice& slice, const std::uint64_t* active) = 0;
-  virtual void evaluate_into(const Slice& slice, ColumnBuilder& out) { out.append_block(evaluate(slice, nullptr), slice.size); }
+  virtual void evaluate_into(const Slice& slice, ColumnBuilder& out) {
+    out.append_block(evaluate(slice, nullptr), slice.size);
+  }
   virtual Datum evaluate_row(const Input& input, std::size_t row) = 0;
 
   virtual void close();
@@ -88,7 +90,8 @@ inline std::vector<NodePointer> only(NodePointer node) {
 class NodeList {
  public:
   NodeList() = default;
-  explicit NodeList(std::vector<NodePointer> nodes) : nodes_(std::move(nodes)), blocks_(nodes_.size()), data_(nodes_.size()) {
+  explicit NodeList(std::vector<NodePointer> nodes)
+      : nodes_(std::move(nodes)), blocks_(nodes_.size()), data_(nodes_.size()) {
     for (const NodePointer& node : nodes_) columns_.push_back(node->column().value_or(kComputed));
   }
 
@@ -129,7 +132,8 @@ class NodeList {
 };
 
 /// The `active` rows in which a BOOLEAN block is `wanted`. NULL is neither true nor false.
-const std::uint64_t* rows_where(const Block& condition, bool wanted, const std::uint64_t* active, std::size_t rows, RowBits& out);
+const std::uint64_t* rows_where(const Block& condition, bool wanted, const std::uint64_t* active, std::size_t rows,
+                                RowBits& out);
 
 inline bool is_true(const Datum& condition) { return !condition.is_null() && condition.as<bool>(); }
 

@@ -57,7 +57,8 @@ Expression number_literal(const std::string& text) {
   }
   const Int128 unscaled = parse_decimal(text, scale);
   const auto whole = static_cast<std::int64_t>(unscaled);
-  if (point != std::string::npos || whole != unscaled) return Expression::literal(unscaled, Type::decimal(digits, scale));
+  if (point != std::string::npos || whole != unscaled)
+    return Expression::literal(unscaled, Type::decimal(digits, scale));
   return Expression::literal(whole, static_cast<std::int32_t>(whole) == whole ? TypeId::Int : TypeId::BigInt);
 }
 
@@ -81,7 +82,8 @@ class Parser {
  private:
   /// Counts brackets and operators in a chain alike, since both deepen the tree.
   void descend() {
-    if (++depth_ > kMaxExpressionDepth) throw Error("an expression nests deeper than the limit of " + std::to_string(kMaxExpressionDepth));
+    if (++depth_ > kMaxExpressionDepth)
+      throw Error("an expression nests deeper than the limit of " + std::to_string(kMaxExpressionDepth));
   }
 
   Expression expression(int lowest = kOr) {
@@ -89,7 +91,8 @@ class Parser {
     descend();
     Expression left = prefixed();
     for (;; descend()) {
-      const auto* infix = std::ranges::find_if(kInfixes, [&](const Infix& i) { return i.precedence >= lowest && tokens_.at(i.token); });
+      const auto* infix =
+          std::ranges::find_if(kInfixes, [&](const Infix& i) { return i.precedence >= lowest && tokens_.at(i.token); });
       if (infix != kInfixes.end()) {
         left = binary(*infix, std::move(left));
       } else if (tokens_.accept(".")) {
@@ -125,9 +128,11 @@ class Parser {
     if (tokens_.kind() == Tokens::Kind::Number) return number_literal(tokens_.take());
     if (tokens_.kind() == Tokens::Kind::Text) return Expression::literal(tokens_.take(), TypeId::String);
     if (tokens_.accept("NULL")) return {};
-    if (tokens_.at("TRUE") || tokens_.at("FALSE")) return Expression::literal(ascii_lower(tokens_.take()) == "true", TypeId::Boolean);
+    if (tokens_.at("TRUE") || tokens_.at("FALSE"))
+      return Expression::literal(ascii_lower(tokens_.take()) == "true", TypeId::Boolean);
     if (tokens_.accept("CASE")) return branches();
-    if (tokens_.kind() != Tokens::Kind::Word && tokens_.kind() != Tokens::Kind::QuotedName) tokens_.refuse("an expression");
+    if (tokens_.kind() != Tokens::Kind::Word && tokens_.kind() != Tokens::Kind::QuotedName)
+      tokens_.refuse("an expression");
     return named();
   }
 

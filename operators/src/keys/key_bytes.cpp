@@ -34,7 +34,9 @@ void encode_numbers(const Block& key, std::size_t rows, char** ends) {
 
 Block KeyEncoder::flatten(const Block& nested, std::size_t rows, std::size_t column) {
   flattened_.resize(std::max(flattened_.size(), column + 1));
-  if (!flattened_[column]) flattened_[column] = std::make_unique<std::pair<ColumnBuilder, BlockReader>>(ColumnBuilder(TypeId::Bytes), BlockReader());
+  if (!flattened_[column])
+    flattened_[column] =
+        std::make_unique<std::pair<ColumnBuilder, BlockReader>>(ColumnBuilder(TypeId::Bytes), BlockReader());
   auto& [builder, reader] = *flattened_[column];
   builder.clear();
   for (std::size_t row = 0; row < rows; ++row) {
@@ -55,7 +57,8 @@ Block KeyEncoder::encode(std::span<const Block> keys, std::size_t rows) {
     const Block& key = flat_[i];
     const bool text = key.type->storage() == Storage::Text;
     fixed += text ? kMostCountBytes + (key.padded ? kTextPadding : 0) : 1 + width(key.type->storage());
-    if (text) for_each_row(key.validity, rows, [&](std::size_t row) { room[row] += key.get<std::string_view>(row).size(); });
+    if (text)
+      for_each_row(key.validity, rows, [&](std::size_t row) { room[row] += key.get<std::string_view>(row).size(); });
   }
   std::size_t total = 0;
   for (std::size_t row = 0; row < rows; ++row) total += room[row] + fixed;
@@ -75,7 +78,8 @@ Block KeyEncoder::encode(std::span<const Block> keys, std::size_t rows) {
     });
   }
   next = bytes_.data();
-  for (std::size_t row = 0; row < rows; ++row) encoded_[row] = {std::exchange(next, next + room[row] + fixed), ends[row]};
+  for (std::size_t row = 0; row < rows; ++row)
+    encoded_[row] = {std::exchange(next, next + room[row] + fixed), ends[row]};
   return {.values = encoded_.data(), .padded = true};
 }
 

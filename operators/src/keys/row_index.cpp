@@ -51,7 +51,9 @@ class RowIndex final : public KeyIndex {
     }
   }
 
-  std::size_t bytes() const override { return map_.bucket_count() * (sizeof(Key) + 16) + 2 * heap_bytes(keys_) - capacity_bytes(keys_); }
+  std::size_t bytes() const override {
+    return map_.bucket_count() * (sizeof(Key) + 16) + 2 * heap_bytes(keys_) - capacity_bytes(keys_);
+  }
 
  private:
   template <class Probe>

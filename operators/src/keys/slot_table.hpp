@@ -56,7 +56,9 @@ class SlotTable {
   bool look_up(std::size_t rows, const Key* keys, Hash hash, Same same, Add add, GroupId* __restrict out) {
     std::uint32_t* const slots = slots_.data();
     const auto mask = static_cast<std::uint32_t>(slots_.size() - 1);
-    const auto home_of = [&, shift = shift_](std::size_t row) { return static_cast<std::uint32_t>(hash(row) >> shift); };
+    const auto home_of = [&, shift = shift_](std::size_t row) {
+      return static_cast<std::uint32_t>(hash(row) >> shift);
+    };
     const auto probe = [&](std::size_t row, std::uint32_t at) {
       while (slots[at] != 0 && !same(slots[at], row)) at = (at + 1) & mask;
       if (slots[at] == 0) slots[at] = add(row);
@@ -69,7 +71,8 @@ class SlotTable {
         const std::uint32_t at = home_of(row);
         const std::uint32_t tag = slots[at];
         out[row] = tag - 1;
-        if ((tag == 0 || !same(tag, row)) && !probe(row, at)) [[unlikely]] return false;
+        if ((tag == 0 || !same(tag, row)) && !probe(row, at)) [[unlikely]]
+          return false;
       }
       return true;
     }
@@ -77,7 +80,9 @@ class SlotTable {
     // Short passes with no branch on the data. Each asks for the memory that the next will read.
     std::array<std::uint32_t, kBlockRows> places;
     std::array<std::uint16_t, kBlockRows> misses;
-    const auto is_miss = [&](std::size_t row) { return static_cast<std::size_t>(!same(out[row] + 1, row)) | static_cast<std::size_t>(out[row] + 1 == 0); };
+    const auto is_miss = [&](std::size_t row) {
+      return static_cast<std::size_t>(!same(out[row] + 1, row)) | static_cast<std::size_t>(out[row] + 1 == 0);
+    };
     if (bytes() > kPrefetchFromBytes) {
       for (std::size_t row = 0; row < rows; ++row) __builtin_prefetch(slots + (places[row] = home_of(row)));
       for (std::size_t row = 0; row < rows; ++row) __builtin_prefetch(keys + ((out[row] = slots[places[row]] - 1) + 1));
@@ -88,7 +93,8 @@ class SlotTable {
     for (std::size_t first = 0; first < rows; first += 64) {
       std::uint64_t bits = 0;
       for (std::size_t row = std::min(first + 64, rows); row-- > first;) bits = 2 * bits + is_miss(row);
-      for (; bits != 0; bits &= bits - 1) misses[missed++] = static_cast<std::uint16_t>(first + static_cast<std::size_t>(std::countr_zero(bits)));
+      for (; bits != 0; bits &= bits - 1)
+        misses[missed++] = static_cast<std::uint16_t>(first + static_cast<std::size_t>(std::countr_zero(bits)));
     }
     for (int round = 0; round < kBranchFreeRounds; ++round) {
       const std::span again(misses.data(), std::exchange(missed, 0));
@@ -101,7 +107,8 @@ class SlotTable {
         missed += is_miss(row);
       }
     }
-    return std::all_of(misses.begin(), misses.begin() + missed, [&](std::size_t row) { return probe(row, places[row]); });
+    return std::all_of(misses.begin(), misses.begin() + missed,
+                       [&](std::size_t row) { return probe(row, places[row]); });
   }
 
   /// Closes the gap by moving later tags back, so that no tombstones build up.
@@ -124,7 +131,7 @@ class SlotTable {
   /// Sparse while that is cheap, and half full at most once the table outgrows the caches.
   static std::size_t slots_for(std::size_t keys) {
     return std::max({std::min(32 * keys + 16, kVerySparseSlots), std::min<std::size_t>(16 * keys, 2 * kVerySparseSlots),
- std::min<std::size_t>(4 * keys, 1 << 20), 2 * keys});
+                     std::min<std::size_t>(4 * keys, 1 << 20), 2 * keys});
   }
   std::size_t home(std::uint64_t hash) const { return hash >> shift_; }
   std::size_t next(std::size_t at) const { return (at + 1) & (slots_.size() - 1); }

@@ -31,9 +31,10 @@ class TextIndex final : public KeyIndex {
 
   void look_up(std::span<const Block> keys, std::size_t rows, GroupId* out) override {
     const Block texts = encoded_ ? encoder_.encode(keys, rows) : keys[0];
-    look_up_valid<std::string_view>(texts.values, texts.validity, rows, out, [&](const void* valid, std::size_t count, GroupId* ids) {
-      look_up_texts(static_cast<const std::string_view*>(valid), count, texts.padded, ids);
-    });
+    look_up_valid<std::string_view>(
+        texts.values, texts.validity, rows, out, [&](const void* valid, std::size_t count, GroupId* ids) {
+          look_up_texts(static_cast<const std::string_view*>(valid), count, texts.padded, ids);
+        });
   }
 
   void write_keys(std::span<const GroupId> groups, std::span<ColumnBuilder> out) const override {
@@ -46,7 +47,9 @@ class TextIndex final : public KeyIndex {
     }
   }
 
-  std::size_t bytes() const override { return capacity_bytes(keys_) + arena_.capacity() + table_.bytes() + ids().bytes(); }
+  std::size_t bytes() const override {
+    return capacity_bytes(keys_) + arena_.capacity() + table_.bytes() + ids().bytes();
+  }
 
  private:
   std::string_view text_of(const TextKey& key) const {
@@ -94,7 +97,9 @@ class TextIndex final : public KeyIndex {
       keys_[tag] = probes[row].is_long() ? TextKey{probes[row].first, store_long(arena_, texts[row])} : probes[row];
       return tag;
     };
-    while (!(any_long ? table_.look_up(rows, keys_.data(), hash_row, same, add, out) : table_.look_up(rows, keys_.data(), hash_row, same_short, add, out))) rebuild();
+    while (!(any_long ? table_.look_up(rows, keys_.data(), hash_row, same, add, out)
+                      : table_.look_up(rows, keys_.data(), hash_row, same_short, add, out)))
+      rebuild();
   }
 
   /// Reads no byte past the string, with two loads that overlap.
@@ -119,7 +124,8 @@ class TextIndex final : public KeyIndex {
 
   void rebuild() {
     table_.clear(ids().size() + ids().size() / 2 + 1);
-    table_.fill(ids().end(), [&](std::uint32_t tag) { return is_in_table(tag - 1); }, hash_of_tag());
+    table_.fill(
+        ids().end(), [&](std::uint32_t tag) { return is_in_table(tag - 1); }, hash_of_tag());
   }
 
   void sweep_arena() {

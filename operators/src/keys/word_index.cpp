@@ -27,8 +27,9 @@ class WordIndex final : public KeyIndex {
     std::array<std::uint64_t, kBlockRows> words;
     if (packed_) return look_up_words(pack(keys, rows, words), rows, out);
     const void* values = keys[0].type->storage() == Storage::Int64 ? keys[0].values : widen(keys[0], rows, words);
-    look_up_valid<std::uint64_t>(values, keys[0].validity, rows, out,
-                                 [&](const void* valid, std::size_t count, GroupId* ids) { look_up_words(valid, count, ids); });
+    look_up_valid<std::uint64_t>(
+        values, keys[0].validity, rows, out,
+        [&](const void* valid, std::size_t count, GroupId* ids) { look_up_words(valid, count, ids); });
   }
 
   void write_keys(std::span<const GroupId> groups, std::span<ColumnBuilder> out) const override {
@@ -47,13 +48,16 @@ class WordIndex final : public KeyIndex {
     }
   }
 
-  std::size_t bytes() const override { return capacity_bytes(keys_) + capacity_bytes(direct_) + table_.bytes() + ids().bytes(); }
+  std::size_t bytes() const override {
+    return capacity_bytes(keys_) + capacity_bytes(direct_) + table_.bytes() + ids().bytes();
+  }
 
  private:
   static const void* widen(const Block& key, std::size_t rows, std::array<std::uint64_t, kBlockRows>& words) {
     visit_storage(key.type->storage(), [&]<class T>(T) {
       if constexpr (WordSized<T>) {
-        for (std::size_t row = 0; row < rows; ++row) words[row] = static_cast<std::uint64_t>(std::int64_t{key_bits(key.get<T>(row))});
+        for (std::size_t row = 0; row < rows; ++row)
+          words[row] = static_cast<std::uint64_t>(std::int64_t{key_bits(key.get<T>(row))});
       }
     });
     return words.data();
@@ -66,7 +70,8 @@ class WordIndex final : public KeyIndex {
       std::array<std::uint64_t, kBlockRows> column;
       widen(key, rows, column);
       const std::uint64_t null = std::uint64_t{1} << (packed_bits(*key.type) - 1);
-      for (std::size_t row = 0; row < rows; ++row) words[row] |= (has_row(key.validity, row) ? column[row] & (null - 1) : null) << shift;
+      for (std::size_t row = 0; row < rows; ++row)
+        words[row] |= (has_row(key.validity, row) ? column[row] & (null - 1) : null) << shift;
       shift += packed_bits(*key.type);
     }
     return words.data();
@@ -82,9 +87,11 @@ class WordIndex final : public KeyIndex {
     const std::uint64_t base = base_;
     for (std::size_t row = 0; row < rows; ++row) {
       const std::uint64_t word = read_ahead(words, row);
-      if (word - base >= range) [[unlikely]] return false;
+      if (word - base >= range) [[unlikely]]
+        return false;
       std::uint32_t& tag = tags[word - base];
-      if (tag == 0) [[unlikely]] tag = add(word);
+      if (tag == 0) [[unlikely]]
+        tag = add(word);
       out[row] = tag - 1;
     }
     return true;
@@ -128,7 +135,9 @@ class WordIndex final : public KeyIndex {
     direct_ = PageVector<std::uint32_t>();
     hashed_ = spread > std::max(kAlwaysDirectRange, kRangePerKey * ids().size());
     table_.clear(hashed_ ? ids().size() + ids().size() / 2 + 1 : 0);
-    if (hashed_) return table_.fill(ids().end(), [&](std::uint32_t tag) { return is_in_table(tag - 1); }, hash_of_tag());
+    if (hashed_)
+      return table_.fill(
+          ids().end(), [&](std::uint32_t tag) { return is_in_table(tag - 1); }, hash_of_tag());
 
     // The margins keep rebuilding rare when keys drift up or down.
     const std::uint64_t margin = spread / 4 + 64;

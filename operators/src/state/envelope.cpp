@@ -30,12 +30,14 @@ std::string_view unseal(std::string_view mark, std::string_view bytes) {
   Reader reader(bytes.substr(mark.size()));
   const auto version = reader.read<std::uint32_t>();
   if (version != kStateFormat) {
-    throw Error("it has format version " + std::to_string(version) + ", and this release reads up to version " + std::to_string(kStateFormat));
+    throw Error("it has format version " + std::to_string(version) + ", and this release reads up to version " +
+                std::to_string(kStateFormat));
   }
   const auto size = reader.read<std::uint64_t>();
   if (size > reader.rest().size() - kChecksumBytes) throw Error("it is cut short");
   const std::string_view payload = reader.read_raw(size);
-  if (reader.read<std::uint64_t>() != TextHash{}(bytes.substr(0, kHeaderBytes + size))) throw Error("it is corrupt: its checksum does not match");
+  if (reader.read<std::uint64_t>() != TextHash{}(bytes.substr(0, kHeaderBytes + size)))
+    throw Error("it is corrupt: its checksum does not match");
   if (!reader.rest().empty()) throw Error("it is corrupt: bytes follow its end");
   return payload;
 }

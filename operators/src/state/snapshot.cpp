@@ -31,10 +31,13 @@ void for_each_key(const Batch& batch, std::size_t key_count, Visit visit) {
   });
 }
 
-std::uint32_t own_key_group(std::string_view key, std::uint32_t count) { return static_cast<std::uint32_t>(((TextHash{}(key) >> 32) * count) >> 32); }
+std::uint32_t own_key_group(std::string_view key, std::uint32_t count) {
+  return static_cast<std::uint32_t>(((TextHash{}(key) >> 32) * count) >> 32);
+}
 
 void check_count(std::uint32_t count) {
-  if (count < 1 || count > kMaxKeyGroups) throw Error("the number of key groups must be from 1 to " + std::to_string(kMaxKeyGroups));
+  if (count < 1 || count > kMaxKeyGroups)
+    throw Error("the number of key groups must be from 1 to " + std::to_string(kMaxKeyGroups));
 }
 
 void write_entries(const Batch& states, const KeyGroups& groups, std::vector<Writer>& parts) {
@@ -75,7 +78,8 @@ void restore_stage(Stage& stage, std::vector<Reader>& parts) {
 std::vector<std::uint32_t> key_groups_of(const Batch& keys, std::uint32_t count) {
   check_count(count);
   std::vector<std::uint32_t> groups(keys.size);
-  for_each_key(keys, keys.columns.size(), [&](std::size_t row, std::string_view key) { groups[row] = own_key_group(key, count); });
+  for_each_key(keys, keys.columns.size(),
+               [&](std::size_t row, std::string_view key) { groups[row] = own_key_group(key, count); });
   return groups;
 }
 
@@ -108,7 +112,8 @@ void restore_stages(std::span<const StagePointer> stages, std::span<const std::s
     if (saved != identity) {
       const auto same = static_cast<std::size_t>(std::ranges::mismatch(saved, identity).in1 - saved.begin());
       const std::size_t from = same > 60 ? same - 60 : 0;
-      throw Error("it belongs to another query: " + quote(saved.substr(from)) + ", where this one has " + quote(identity.substr(from)));
+      throw Error("it belongs to another query: " + quote(saved.substr(from)) + ", where this one has " +
+                  quote(identity.substr(from)));
     }
     reader.read<std::pair<std::uint32_t, std::uint32_t>>();
   }

@@ -55,7 +55,8 @@ class LateralStage final : public Stage {
   void join_block(const Slice& slice) {
     const auto arguments = arguments_.evaluate(slice, nullptr);
     blocks_.clear();
-    for (std::size_t i = 0; i < readers_.size(); ++i) blocks_.push_back(readers_[i].read(slice.input.batch.columns[i], slice.first, slice.size));
+    for (std::size_t i = 0; i < readers_.size(); ++i)
+      blocks_.push_back(readers_[i].read(slice.input.batch.columns[i], slice.first, slice.size));
     try {
       kernel_->evaluate(arguments, slice.size, left_, yielded_);
     } catch (const RowError& error) {
@@ -141,9 +142,11 @@ StagePointer make_stage(Binder& binder, const Lateral& query) {
   BoundCall bound = binder.bind_call(query.call);
   const FunctionInfo& info = bound.call.overload->info;
   if (info.kind != FunctionKind::Table) {
-    throw Error(info.name + " is of the kind " + std::string(to_string(info.kind)) + ", but a lateral join needs a table function");
+    throw Error(info.name + " is of the kind " + std::string(to_string(info.kind)) +
+                ", but a lateral join needs a table function");
   }
-  if (query.call.distinct || !query.call.filter.empty()) throw Error("DISTINCT and FILTER need an aggregate, and " + info.name + " is a table function");
+  if (query.call.distinct || !query.call.filter.empty())
+    throw Error("DISTINCT and FILTER need an aggregate, and " + info.name + " is a table function");
   return std::make_unique<LateralStage>(binder, query, std::move(bound));
 }
 

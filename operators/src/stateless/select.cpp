@@ -66,7 +66,8 @@ class SelectStage final : public Stage {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       out_.columns[i].append_rows(columns_[i].evaluate(slice, passed.data()), {rows.data(), count});
     }
-    for (std::size_t i = 0; input_.updating && i < count; ++i) out_.add_kind(slice.input.batch.kind(slice.first + rows[i]));
+    for (std::size_t i = 0; input_.updating && i < count; ++i)
+      out_.add_kind(slice.input.batch.kind(slice.first + rows[i]));
     out_.size += count;
   }
 

@@ -32,7 +32,13 @@ struct Worker {
 class ParallelAggregate final : public Stage {
  public:
   ParallelAggregate(const Catalog& catalog, Job& job, const Schema& input, const Aggregate& query)
-      : Stage(input), job_(job), workers_(job), emission_(query.emission), keyed_(!query.keys.empty()), expires_(query.idle_ttl > 0), guard_(job.memory_limit) {
+      : Stage(input),
+        job_(job),
+        workers_(job),
+        emission_(query.emission),
+        keyed_(!query.keys.empty()),
+        expires_(query.idle_ttl > 0),
+        guard_(job.memory_limit) {
     workers_.run_here([&](std::size_t index) {
       Job& own = workers_.job(index);
       if (own.clock) own.clock = [this] { return now_; };
@@ -43,7 +49,8 @@ class ParallelAggregate final : public Stage {
       stable_keys_ = binder.all_deterministic();
       worker.owned = std::make_unique<GroupAggregate>(binder, query);
       columns_used_ = binder.columns_used();
-      sums_locally_ = emission_ == Emission::AtEnd && !input.updating && worker.owned->calls().all_plainly(&Implementation::summed);
+      sums_locally_ =
+          emission_ == Emission::AtEnd && !input.updating && worker.owned->calls().all_plainly(&Implementation::summed);
       if (sums_locally_) worker.local = std::make_unique<GroupAggregate>(binder, query);
     });
     output_ = all_[0]->owned->output();
@@ -67,7 +74,9 @@ class ParallelAggregate final : public Stage {
     if (input.batch.size > std::numeric_limits<std::uint32_t>::max()) fail("a batch passes the limit of 2^32 rows");
     std::size_t first = 0;
     do {  // Even an empty batch lets state expire.
-      const std::size_t most = emission_ == Emission::PerBatch ? input.batch.size : sums_locally_ ? local_round_ : kRowsPerRound;
+      const std::size_t most = emission_ == Emission::PerBatch ? input.batch.size
+                               : sums_locally_                 ? local_round_
+                                                               : kRowsPerRound;
       const std::size_t rows = std::min(most, input.batch.size - first);
       sums_locally_ ? sum_locally(input, first, rows) : push_by_key(input, first, rows, sink);
       guard_.count(*this, input.batch, first, rows);
@@ -102,10 +111,14 @@ class ParallelAggregate final : public Stage {
   void restore(const Batch& states) override { deal_states(states, &GroupAggregate::restore); }
 
  private:
-  void run(std::size_t rows, const std::function<void(std::size_t)>& task) { rows < kRowsWorthThreads ? workers_.run_here(task) : workers_.run(task); }
+  void run(std::size_t rows, const std::function<void(std::size_t)>& task) {
+    rows < kRowsWorthThreads ? workers_.run_here(task) : workers_.run(task);
+  }
 
   void sum_locally(const Input& input, std::size_t first, std::size_t rows) {
-    run(rows, [&](std::size_t index) { all_[index]->local->push(Share(input, first, rows, index, all_.size()).input(), nullptr); });
+    run(rows, [&](std::size_t index) {
+      all_[index]->local->push(Share(input, first, rows, index, all_.size()).input(), nullptr);
+    });
     local_round_ = std::min(2 * local_round_, kRowsPerRound * 4 * all_.size());
     if (std::ranges::any_of(all_, [](const auto& worker) { return worker->local->key_count() > kMostLocalGroups; })) {
       merge_locals();
@@ -118,9 +131,12 @@ class ParallelAggregate final : public Stage {
     std::size_t groups = 0;
     if (sums_locally_) {
       for (const auto& worker : all_) groups += worker->local->key_count();
-      run(groups, [&](std::size_t index) { all_[index]->local->give_partials([&](Batch batch) { all_[index]->output.push_back(std::move(batch)); }); });
+      run(groups, [&](std::size_t index) {
+        all_[index]->local->give_partials([&](Batch batch) { all_[index]->output.push_back(std::move(batch)); });
+      });
       for (const auto& worker : all_) {
-        for (const Batch& partials : std::exchange(worker->output, {})) deal_states(partials, &GroupAggregate::merge_partials);
+        for (const Batch& partials : std::exchange(worker->output, {}))
+          deal_states(partials, &GroupAggregate::merge_partials);
       }
     }
     for (const auto& worker : all_) groups += worker->owned->key_count();
@@ -138,15 +154,19 @@ class ParallelAggregate final : public Stage {
     NodeList keys(std::move(columns));
     owners_.resize(states.size);
     route(*all_[0], keys, Input{states}, owners_.data());
-    run(states.size, [&](std::size_t index) { (*all_[index]->owned.*take)(pick(index, states, 0, states.size, all_columns)); });
+    run(states.size,
+        [&](std::size_t index) { (*all_[index]->owned.*take)(pick(index, states, 0, states.size, all_columns)); });
   }
 
   static void route(Worker& worker, NodeList& keys, const Input& input, std::uint16_t* owners) {
-    for_each_slice(input, [&](const Slice& slice) { worker.router.route(keys.evaluate(slice, nullptr), slice.size, owners + slice.first); });
+    for_each_slice(input, [&](const Slice& slice) {
+      worker.router.route(keys.evaluate(slice, nullptr), slice.size, owners + slice.first);
+    });
   }
 
   /// The worker's rows among [first, first + rows). Only `columns` are filled in, and they last until the next call.
-  Batch pick(std::size_t index, const Batch& batch, std::size_t first, std::size_t rows, const std::set<std::size_t>& columns) {
+  Batch pick(std::size_t index, const Batch& batch, std::size_t first, std::size_t rows,
+             const std::set<std::size_t>& columns) {
     Worker& worker = *all_[index];
     worker.rows.resize(std::max(worker.rows.size(), rows + 1));
     std::uint32_t* const chosen = worker.rows.data();
@@ -198,7 +218,8 @@ class ParallelAggregate final : public Stage {
     for (const auto& worker : all_) {
       for (const Batch& batch : std::exchange(worker->output, {})) {
         for_each_slice(Input{batch}, [&](const Slice& slice) {
-          for (std::size_t i = 0; i < batch.columns.size(); ++i) joined.columns[i].append_block(reader.read(batch.columns[i], slice.first, slice.size), slice.size);
+          for (std::size_t i = 0; i < batch.columns.size(); ++i)
+            joined.columns[i].append_block(reader.read(batch.columns[i], slice.first, slice.size), slice.size);
           joined.kinds.append_block(reader.read(*batch.kinds, slice.first, slice.size), slice.size);
         });
       }

@@ -53,8 +53,11 @@ class Channel {
 class ParallelStateless final : public Stage {
  public:
   ParallelStateless(const Catalog& catalog, Job& job, const Schema& input, const Query& query)
-      : Stage(input), workers_(job), rows_each_(std::holds_alternative<Select>(query) ? std::size_t{1} << 20 : std::size_t{1} << 15) {
-    workers_.run_here([&](std::size_t worker) { stages_.push_back(make_single_stage(catalog, workers_.job(worker), input, query)); });
+      : Stage(input),
+        workers_(job),
+        rows_each_(std::holds_alternative<Select>(query) ? std::size_t{1} << 20 : std::size_t{1} << 15) {
+    workers_.run_here(
+        [&](std::size_t worker) { stages_.push_back(make_single_stage(catalog, workers_.job(worker), input, query)); });
     output_ = stages_[0]->output();
     identity_ = stages_[0]->identity();
   }
@@ -70,7 +73,8 @@ class ParallelStateless final : public Stage {
       return workers_.collect_metrics();
     }
     const std::size_t step = rows_each_ * workers_.size();
-    for (std::size_t first = 0; first < input.batch.size; first += step) push_part(input, first, std::min(step, input.batch.size - first), sink);
+    for (std::size_t first = 0; first < input.batch.size; first += step)
+      push_part(input, first, std::min(step, input.batch.size - first), sink);
   }
 
   void close() override {
@@ -80,7 +84,9 @@ class ParallelStateless final : public Stage {
  private:
   void push_part(const Input& input, std::size_t first, std::size_t rows, const Sink& sink) {
     std::vector<Channel> channels(workers_.size());
-    const auto work = [&](std::size_t worker, const Sink& out) { stages_[worker]->push(Share(input, first, rows, worker, workers_.size()).input(), out); };
+    const auto work = [&](std::size_t worker, const Sink& out) {
+      stages_[worker]->push(Share(input, first, rows, worker, workers_.size()).input(), out);
+    };
     workers_.run(
         [&](std::size_t worker) {
           if (worker == 0) {

@@ -14,9 +14,12 @@ class Router {
   explicit Router(std::size_t workers) : workers_(workers) {}
 
   void route(std::span<const Block> keys, std::size_t rows, std::uint16_t* owners) {
-    const auto owner = [workers = workers_](std::uint64_t hash) { return static_cast<std::uint16_t>(((hash >> 32) * workers) >> 32); };
+    const auto owner = [workers = workers_](std::uint64_t hash) {
+      return static_cast<std::uint16_t>(((hash >> 32) * workers) >> 32);
+    };
     if (keys.empty()) return static_cast<void>(std::fill_n(owners, rows, 0));
-    const Block key = keys.size() == 1 && keys[0].type->storage() != Storage::Cell ? keys[0] : encoder_.encode(keys, rows);
+    const Block key =
+        keys.size() == 1 && keys[0].type->storage() != Storage::Cell ? keys[0] : encoder_.encode(keys, rows);
     visit_storage(key.type == nullptr ? Storage::Text : key.type->storage(), [&]<class T>(T) {
       for (std::size_t row = 0; row < rows; ++row) {
         if constexpr (FixedWidth<T>) {

@@ -73,11 +73,14 @@ StagePointer make_single_stage(const Catalog& catalog, Job& job, const Schema& i
 }
 
 StagePointer make_threaded_stage(const Catalog& catalog, Job& job, const Schema& input, const Query& query) {
-  if (job.threads < 1 || job.threads > kMaxThreads) throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
+  if (job.threads < 1 || job.threads > kMaxThreads)
+    throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
   StagePointer stage;
   if (job.threads > 1) {
-    if (std::holds_alternative<Select>(query) || std::holds_alternative<Lateral>(query)) stage = make_parallel_stateless(catalog, job, input, query);
-    if (const auto* aggregate = std::get_if<Aggregate>(&query)) stage = make_parallel_aggregate(catalog, job, input, *aggregate);
+    if (std::holds_alternative<Select>(query) || std::holds_alternative<Lateral>(query))
+      stage = make_parallel_stateless(catalog, job, input, query);
+    if (const auto* aggregate = std::get_if<Aggregate>(&query))
+      stage = make_parallel_aggregate(catalog, job, input, *aggregate);
   }
   return stage ? std::move(stage) : make_single_stage(catalog, job, input, query);
 }

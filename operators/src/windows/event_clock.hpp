@@ -13,15 +13,18 @@ inline constexpr std::int64_t kMaxTime = (std::int64_t{1} << 62) - 1;
 inline constexpr std::int64_t kBeforeAllTimes = std::numeric_limits<std::int64_t>::min() + 1;
 
 inline void check_duration(const char* name, std::int64_t duration, std::int64_t lowest) {
-  if (duration < lowest || duration > kMaxTime) throw Error(std::string(name) + " must be from " + std::to_string(lowest) + " to 2^62 - 1");
+  if (duration < lowest || duration > kMaxTime)
+    throw Error(std::string(name) + " must be from " + std::to_string(lowest) + " to 2^62 - 1");
 }
 
 /// Reads the rows' times, and keeps the watermark.
 class EventClock {
  public:
-  EventClock(const Schema& schema, const EventTime& time) : column_(schema.index_of(time.column)), type_(schema.fields[column_].type), delay_(time.watermark_delay) {
+  EventClock(const Schema& schema, const EventTime& time)
+      : column_(schema.index_of(time.column)), type_(schema.fields[column_].type), delay_(time.watermark_delay) {
     if (type_.id != TypeId::Timestamp && type_.id != TypeId::BigInt) {
-      throw Error("the time column " + quote(time.column) + " must be a TIMESTAMP or a BIGINT, but is " + to_string(type_));
+      throw Error("the time column " + quote(time.column) + " must be a TIMESTAMP or a BIGINT, but is " +
+                  to_string(type_));
     }
     if (delay_) check_duration("watermark_delay", *delay_, 0);
   }
@@ -43,7 +46,8 @@ class EventClock {
     return checked(time.as<std::int64_t>(), input, row);
   }
   static std::int64_t checked(std::int64_t time, const Input& input, std::size_t row) {
-    if (time > kMaxTime || time < -kMaxTime) [[unlikely]] refuse(input, row, "passes the limit of 2^62");
+    if (time > kMaxTime || time < -kMaxTime) [[unlikely]]
+      refuse(input, row, "passes the limit of 2^62");
     return time;
   }
 
@@ -57,7 +61,8 @@ class EventClock {
   /// The lowest time whose row would take the watermark to `watermark`.
   std::int64_t time_reaching(std::int64_t watermark) const {
     std::int64_t time = 0;
-    return delay_ && !__builtin_add_overflow(watermark, *delay_, &time) ? time : std::numeric_limits<std::int64_t>::max();
+    return delay_ && !__builtin_add_overflow(watermark, *delay_, &time) ? time
+                                                                        : std::numeric_limits<std::int64_t>::max();
   }
 
  private:

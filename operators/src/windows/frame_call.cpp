@@ -5,9 +5,11 @@ namespace lanefold {
 FrameCall::FrameCall(Binder& binder, const Expression& expression, bool bounded, std::vector<Field>& store)
     : calls_(binder, {&expression, 1}), first_column_(store.size()) {
   AggregateCall& call = calls_[0];
-  if (call.is_table()) throw Error("the table aggregate " + call.call.context.function + " cannot be used over an OVER window");
+  if (call.is_table())
+    throw Error("the table aggregate " + call.call.context.function + " cannot be used over an OVER window");
   const Implementation& has = call.implementation();
-  merges_ = bounded && (has.retracts ? has.merges && has.compact && !has.summed && !call.distinct : has.merges || call.distinct);
+  merges_ = bounded &&
+            (has.retracts ? has.merges && has.compact && !has.summed && !call.distinct : has.merges || call.distinct);
   calls_.open({.retract = bounded && !merges_ ? "a bounded frame without merge" : nullptr, .over = true});
   for (const Argument& argument : call.call.context.arguments) {
     store.push_back({"", argument.type});
@@ -25,7 +27,8 @@ std::size_t FrameCall::bytes() const {
   return total;
 }
 
-void FrameCall::store_block(const Slice& slice, const std::uint64_t* active, std::span<const std::uint32_t> rows, std::span<ColumnBuilder> store) {
+void FrameCall::store_block(const Slice& slice, const std::uint64_t* active, std::span<const std::uint32_t> rows,
+                            std::span<ColumnBuilder> store) {
   const GroupRows prepared = calls_[0].prepare(slice, nullptr, nullptr, active);
   auto column = store.begin() + static_cast<std::ptrdiff_t>(first_column_);
   for (const Block& argument : prepared.arguments) (column++)->append_rows(argument, rows);
@@ -36,7 +39,8 @@ void FrameCall::store_block(const Slice& slice, const std::uint64_t* active, std
 void FrameCall::store_row(const Input& input, std::size_t row, std::span<ColumnBuilder> store) {
   AggregateCall& call = calls_[0];
   const bool passes = !call.filter || is_true(call.filter->evaluate_row(input, row));
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) store[first_column_ + i].append(passes ? call.arguments[i].evaluate_row(input, row) : Datum{});
+  for (std::size_t i = 0; i < call.arguments.size(); ++i)
+    store[first_column_ + i].append(passes ? call.arguments[i].evaluate_row(input, row) : Datum{});
   if (call.filter) store[first_column_ + call.arguments.size()].append(static_cast<std::int8_t>(passes));
 }
 
@@ -45,7 +49,8 @@ void FrameCall::apply(const FrameChanges& changes, std::span<const Column* const
   if (!replaying) update(changes, store, changes.keys.data(), changes.steps.data());
 }
 
-void FrameCall::update(const FrameChanges& changes, std::span<const Column* const> store, const GroupId* groups, const Step* steps) {
+void FrameCall::update(const FrameChanges& changes, std::span<const Column* const> store, const GroupId* groups,
+                       const Step* steps) {
   AggregateCall& call = calls_[0];
   const auto columns = store.subspan(first_column_);
   std::array<std::int8_t, kBlockRows> signs = changes.signs;
@@ -57,7 +62,8 @@ void FrameCall::update(const FrameChanges& changes, std::span<const Column* cons
   if (states.backend() == Backend::Row) {
     return call.guarded([&] {
       for_each_position(changes.size, [&](std::size_t i) {
-        for (std::size_t argument = 0; argument < data_.size(); ++argument) data_[argument] = columns[argument]->at(changes.rows[i]);
+        for (std::size_t argument = 0; argument < data_.size(); ++argument)
+          data_[argument] = columns[argument]->at(changes.rows[i]);
         if (signs[i] != 0) states.update_row(groups[i], data_, signs[i]);
         if (steps != nullptr && steps[i] == Step::Emit) states.emit({groups + i, 1}, call.results);
       });

@@ -29,7 +29,8 @@ class FrameCall {
   Results& results() { return calls_[0].results; }
   std::size_t bytes() const;
 
-  void store_block(const Slice& slice, const std::uint64_t* active, std::span<const std::uint32_t> rows, std::span<ColumnBuilder> store);
+  void store_block(const Slice& slice, const std::uint64_t* active, std::span<const std::uint32_t> rows,
+                   std::span<ColumnBuilder> store);
   void store_row(const Input& input, std::size_t row, std::span<ColumnBuilder> store);
 
   /// Appends a result for each Step::Emit. With `replaying`, the changes rebuild frames whose state was restored.
@@ -47,7 +48,8 @@ class FrameCall {
 
  private:
   /// Applies the changes, or only those that add a row, to `groups`.
-  void update(const FrameChanges& changes, std::span<const Column* const> store, const GroupId* groups, const Step* steps);
+  void update(const FrameChanges& changes, std::span<const Column* const> store, const GroupId* groups,
+              const Step* steps);
   void slide_by_merging(const FrameChanges& changes, std::span<const Column* const> store);
 
   AggregateCalls calls_;

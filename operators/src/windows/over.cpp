@@ -23,7 +23,8 @@ class OverStage final : public KeyedStage {
     if (preceding_) check_duration("preceding", *preceding_, 0);
     output_ = input_;
     Schema stored = input_;
-    identity_ = "over " + join(query.calls) + key_identity(query.keys) + " on " + query.time.column + (unit_ == FrameUnit::Rows ? ", rows " : ", range ") +
+    identity_ = "over " + join(query.calls) + key_identity(query.keys) + " on " + query.time.column +
+                (unit_ == FrameUnit::Rows ? ", rows " : ", range ") +
                 (preceding_ ? std::to_string(*preceding_) : "unbounded") + " of " + to_string(Type::row(input_.fields));
     for (const Expression& call : query.calls) {
       calls_.push_back(std::make_unique<FrameCall>(binder, call, preceding_.has_value(), stored.fields));
@@ -144,7 +145,8 @@ class OverStage final : public KeyedStage {
   }
 
   std::uint32_t next_row() {
-    if (stored_ == std::numeric_limits<std::uint32_t>::max()) fail("the rows that an OVER window holds pass the limit of 2^32");
+    if (stored_ == std::numeric_limits<std::uint32_t>::max())
+      fail("the rows that an OVER window holds pass the limit of 2^32");
     ++held_;
     return stored_++;
   }
@@ -157,7 +159,8 @@ class OverStage final : public KeyedStage {
   void store(const Slice& slice, const std::uint64_t* active, std::span<const std::uint32_t> rows) {
     const auto& columns = slice.input.batch.columns;
     if (!by_row()) {
-      for (std::size_t i = 0; i < columns.size(); ++i) store_[i].append_rows(readers_[i].read(columns[i], slice.first, slice.size), rows);
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        store_[i].append_rows(readers_[i].read(columns[i], slice.first, slice.size), rows);
       for (const auto& call : calls_) call->store_block(slice, active, rows, store_);
       return;
     }
@@ -198,9 +201,11 @@ class OverStage final : public KeyedStage {
     --key.waiting;
     if (preceding_) {
       const auto has_left = [&] {
-        return unit_ == FrameUnit::Rows ? key.frame.size() > static_cast<std::size_t>(*preceding_) : key.frame.front().time < entering.time - *preceding_;
+        return unit_ == FrameUnit::Rows ? key.frame.size() > static_cast<std::size_t>(*preceding_)
+                                        : key.frame.front().time < entering.time - *preceding_;
       };
-      for (; key.frame.size() > 0 && has_left(); key.frame.pop(), --held_) change(key.frame.front().row, entering.key, -1, Step::None);
+      for (; key.frame.size() > 0 && has_left(); key.frame.pop(), --held_)
+        change(key.frame.front().row, entering.key, -1, Step::None);
       key.frame.push({entering.time, entering.row});
     } else {
       --held_;
@@ -219,15 +224,20 @@ class OverStage final : public KeyedStage {
 
   void apply_changes(bool replaying) {
     if (changes_.size == 0) return;
-    locating_errors([&](std::size_t i) { return describe_key(changes_.keys[i]); }, [&] {
-      for (const auto& call : calls_) call->apply(changes_, views_, replaying);
-    });
+    locating_errors([&](std::size_t i) { return describe_key(changes_.keys[i]); },
+                    [&] {
+                      for (const auto& call : calls_) call->apply(changes_, views_, replaying);
+                    });
     std::size_t count = 0;
     for (std::size_t i = 0; i < changes_.size; ++i) {
       changes_.rows[count] = changes_.rows[i];
       count += changes_.steps[i] == Step::Emit ? 1 : 0;
     }
-    for (std::size_t i = 0; i < out_.columns.size(); ++i) out_.columns[i].append_rows(*views_[i], {changes_.rows.data(), count});
+    if (out_.size >= kBlockRows && out_.size < 2 * kBlockRows) {
+      for (ColumnBuilder& column : out_.columns) column.reserve(kOutputRows);  // Many more are likely.
+    }
+    for (std::size_t i = 0; i < out_.columns.size(); ++i)
+      out_.columns[i].append_rows(*views_[i], {changes_.rows.data(), count});
     out_.size += count;
     changes_.size = 0;
     if (out_.is_full()) flush();
@@ -244,7 +254,9 @@ class OverStage final : public KeyedStage {
   void sweep_store() {
     std::vector<std::uint32_t> kept;
     kept.reserve(held_);
-    const auto renumber = [&](std::uint32_t& row) { kept.push_back(std::exchange(row, static_cast<std::uint32_t>(kept.size()))); };
+    const auto renumber = [&](std::uint32_t& row) {
+      kept.push_back(std::exchange(row, static_cast<std::uint32_t>(kept.size())));
+    };
     for (Key& key : keys_) {
       for (Held& held : key.frame) renumber(held.row);
     }

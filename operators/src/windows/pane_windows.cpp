@@ -19,11 +19,13 @@ class PaneWindows final : public WindowStage {
         slide_(slide),
         panes_per_window_(query.size / slide),
         // Large states would be held once for each pane.
-        slides_merges_(panes_per_window_ > 4 && calls_.all_plainly(input_.updating ? &Implementation::summed : &Implementation::compact)) {}
+        slides_merges_(panes_per_window_ > 4 &&
+                       calls_.all_plainly(input_.updating ? &Implementation::summed : &Implementation::compact)) {}
 
   std::size_t bytes() const override {
     std::size_t total = WindowStage::bytes() + capacity_bytes(keys_) + capacity_bytes(recent_) + live_.bytes();
-    for (const Key& key : keys_) total += heap_bytes(key.panes) + (key.queue ? sizeof(SlidingMerge) + key.queue->bytes() : 0);
+    for (const Key& key : keys_)
+      total += heap_bytes(key.panes) + (key.queue ? sizeof(SlidingMerge) + key.queue->bytes() : 0);
     return total;
   }
 
@@ -105,7 +107,8 @@ class PaneWindows final : public WindowStage {
       if (time >= closing_time) [[unlikely]] {
         clock_->observe(EventClock::checked(time, slice.input, slice.first + row));
         open = first_open();
-        closing_time = clock_->time_reaching(static_cast<std::int64_t>(std::clamp<Int128>((Int128{open} + 1) * slide_ - 1, kBeforeAllTimes, kNever)));
+        closing_time = clock_->time_reaching(
+            static_cast<std::int64_t>(std::clamp<Int128>((Int128{open} + 1) * slide_ - 1, kBeforeAllTimes, kNever)));
       }
     }
     clock_->observe(highest);
@@ -153,7 +156,8 @@ class PaneWindows final : public WindowStage {
 
   GroupId slot_of(GroupId key, std::int64_t pane) {
     Recent& recent = recent_[key];
-    if (recent.pane != pane) [[unlikely]] recent = {pane, find_slot(key, pane)};
+    if (recent.pane != pane) [[unlikely]]
+      recent = {pane, find_slot(key, pane)};
     return recent.slot;
   }
 
@@ -185,10 +189,12 @@ class PaneWindows final : public WindowStage {
     Key& key = keys_[id];
     const std::int64_t first = window - (panes_per_window_ - 1);
     const auto end = key.panes.upper_bound(window);
-    const bool has_rows = std::any_of(key.panes.begin(), end, [&](const auto& pane) { return !input_.updating || live_[pane.second] > 0; });
+    const bool has_rows = std::any_of(key.panes.begin(), end,
+                                      [&](const auto& pane) { return !input_.updating || live_[pane.second] > 0; });
     const auto [oldest, oldest_slot] = *key.panes.begin();
     const bool hands_over = has_rows && panes_per_window_ == 1;
-    if (has_rows) close_window(id, first * slide_, (window + 1) * slide_, hands_over ? oldest_slot : merge_panes(key, window));
+    if (has_rows)
+      close_window(id, first * slide_, (window + 1) * slide_, hands_over ? oldest_slot : merge_panes(key, window));
     if (oldest <= first) {
       if (oldest <= key.queued_until) key.queue->pop(slots_);
       if (!hands_over) slots_.release(oldest_slot);
@@ -209,7 +215,8 @@ class PaneWindows final : public WindowStage {
       return whole;
     }
     if (!key.queue) key.queue = std::make_unique<SlidingMerge>();
-    for (auto pane = key.panes.upper_bound(key.queued_until); pane != end; ++pane) key.queue->push(slots_, slots_.copy_of(pane->second));
+    for (auto pane = key.panes.upper_bound(key.queued_until); pane != end; ++pane)
+      key.queue->push(slots_, slots_.copy_of(pane->second));
     key.queued_until = window;
     return key.queue->merged(slots_);
   }
@@ -272,7 +279,8 @@ class PaneWindows final : public WindowStage {
     }
     Reader::require(!key.panes.empty());
     const std::int64_t oldest = key.panes.begin()->first;
-    Reader::require(clock_ ? position >= oldest && position < oldest + panes_per_window_ : position > 0 && position <= kMaxTime);
+    Reader::require(clock_ ? position >= oldest && position < oldest + panes_per_window_
+                           : position > 0 && position <= kMaxTime);
     clock_ ? set_window_timer(id, position) : static_cast<void>(key.rows = position);
   }
 
@@ -293,7 +301,8 @@ StagePointer make_pane_windows(Binder& binder, const Window& query) {
   check_duration("size", query.size, 1);
   check_duration("slide", slide, 1);
   if (query.size % slide != 0) throw Error("a window's size must be a multiple of its slide");
-  if (query.size / slide > kMaxWindowsPerRow) throw Error("size / slide passes the limit of " + std::to_string(kMaxWindowsPerRow) + " windows for each row");
+  if (query.size / slide > kMaxWindowsPerRow)
+    throw Error("size / slide passes the limit of " + std::to_string(kMaxWindowsPerRow) + " windows for each row");
   if (!query.time && binder.schema().updating) throw Error("a window of rows cannot take input with retractions");
   return std::make_unique<PaneWindows>(binder, query, slide);
 }

@@ -7,7 +7,8 @@ namespace {
 
 class SessionWindows final : public WindowStage {
  public:
-  SessionWindows(Binder& binder, const Window& query) : WindowStage(binder, query, "a session window"), gap_(query.gap) {}
+  SessionWindows(Binder& binder, const Window& query)
+      : WindowStage(binder, query, "a session window"), gap_(query.gap) {}
 
   std::size_t bytes() const override { return WindowStage::bytes() + heap_bytes(keys_); }
 
@@ -163,7 +164,8 @@ class SessionWindows final : public WindowStage {
     for (std::size_t left = reader.read_size(); left > 0; --left) {
       const std::int64_t start = reader.read_signed();
       const Session session{reader.read_signed(), reader.read_signed(), slots_.take()};
-      Reader::require(start > std::exchange(last_end, session.end) && session.end > start && session.rows > 0 && session.rows < kMaxTime);
+      Reader::require(start > std::exchange(last_end, session.end) && session.end > start && session.rows > 0 &&
+                      session.rows < kMaxTime);
       keys_[key].emplace(start, session);
       set_timer(key, session.end - 1);
       calls_.restore(session.slot, reader);
@@ -178,6 +180,8 @@ class SessionWindows final : public WindowStage {
 
 }  // namespace
 
-StagePointer make_session_windows(Binder& binder, const Window& query) { return std::make_unique<SessionWindows>(binder, query); }
+StagePointer make_session_windows(Binder& binder, const Window& query) {
+  return std::make_unique<SessionWindows>(binder, query);
+}
 
 }  // namespace lanefold

@@ -21,17 +21,21 @@ class Fifo {
   auto end() const { return items_.end(); }
   std::size_t bytes() const { return capacity_bytes(items_); }
 
-  void push(const T& item) {
-    if (items_.size() == items_.capacity() && first_ >= size()) {
-      items_.erase(items_.begin(), begin());
-      first_ = 0;
-      if (items_.size() < items_.capacity() / 8 && items_.capacity() > 4 * kBlockRows) items_.shrink_to_fit();
-    }
-    items_.push_back(item);
+  [[gnu::always_inline]] void push(T item) {
+    if (items_.size() == items_.capacity()) [[unlikely]]
+      make_room();
+    items_.emplace_back() = item;  // Unlike push_back, this writes the fields straight from their registers.
   }
   void pop() { ++first_; }
 
  private:
+  [[gnu::noinline]] void make_room() {
+    if (first_ < size()) return;
+    items_.erase(items_.begin(), begin());
+    first_ = 0;
+    if (items_.size() < items_.capacity() / 8 && items_.capacity() > 4 * kBlockRows) items_.shrink_to_fit();
+  }
+
   std::vector<T> items_;
   std::size_t first_ = 0;
 };
@@ -48,17 +52,18 @@ struct WaitingRow {
 /// Gives rows back by time and then by arrival. Rows that come in order cost O(1); only the others pay for a heap.
 class WaitingRows {
  public:
-  void push(const WaitingRow& row) {
+  [[gnu::always_inline]] void push(WaitingRow row) {
     if (ordered_.size() == 0 || ordered_.back() < row) return ordered_.push(row);
-    stragglers_.push_back(row);
+    stragglers_.emplace_back() = row;
     std::ranges::push_heap(stragglers_, std::greater<>());
   }
 
   bool has_row_by(std::int64_t time) const {
-    return (ordered_.size() > 0 && ordered_.front().time <= time) || (!stragglers_.empty() && stragglers_.front().time <= time);
+    return (ordered_.size() > 0 && ordered_.front().time <= time) ||
+           (!stragglers_.empty() && stragglers_.front().time <= time);
   }
 
-  WaitingRow pop() {
+  [[gnu::always_inline]] WaitingRow pop() {
     if (stragglers_.empty() || (ordered_.size() > 0 && ordered_.front() < stragglers_.front())) {
       const WaitingRow row = ordered_.front();
       ordered_.pop();

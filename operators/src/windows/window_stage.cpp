@@ -10,8 +10,9 @@ WindowStage::WindowStage(Binder& binder, const Window& query, const char* merges
       key_columns_(query.keys.size()) {
   calls_.open({input_.updating ? "input with retractions" : nullptr, merges});
   output_.fields = key_fields();
-  identity_ = "window " + join(query.calls) + key_identity(query.keys) + ", size " + std::to_string(query.size) + ", slide " +
-              std::to_string(query.slide == 0 ? query.size : query.slide) + ", gap " + std::to_string(query.gap);
+  identity_ = "window " + join(query.calls) + key_identity(query.keys) + ", size " + std::to_string(query.size) +
+              ", slide " + std::to_string(query.slide == 0 ? query.size : query.slide) + ", gap " +
+              std::to_string(query.gap);
   if (query.time) {
     clock_.emplace(input_, *query.time);
     output_.fields.push_back({"window_start", clock_->type()});
@@ -74,11 +75,15 @@ void WindowStage::end_call(const Sink& sink) {
 
 void WindowStage::update(const Slice& slice, const GroupId* keys, const GroupId* slots, bool with_signs) {
   locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
-                  [&] { calls_.update(slice, slots, with_signs ? admission_.signs.data() : nullptr, with_signs ? admission_.active() : nullptr); });
+                  [&] {
+                    calls_.update(slice, slots, with_signs ? admission_.signs.data() : nullptr,
+                                  with_signs ? admission_.active() : nullptr);
+                  });
 }
 
 void WindowStage::update_row(const Input& input, std::size_t row, GroupId key, GroupId slot, int sign) {
-  locating_errors([&](std::size_t) { return describe_row(input, row, key); }, [&] { calls_.update_row(input, row, slot, sign); });
+  locating_errors([&](std::size_t) { return describe_row(input, row, key); },
+                  [&] { calls_.update_row(input, row, slot, sign); });
 }
 
 void WindowStage::set_timer(GroupId key, std::int64_t due) {
@@ -115,13 +120,15 @@ void WindowStage::fire() {
 void WindowStage::emit_closed() {
   if (closed_keys_.empty()) return;
   Output& out = rows_->out();
-  locating_errors([&](std::size_t i) { return describe_key(closed_keys_[i]); }, [&] {
-    const auto positions = rows_->add(index(), key_columns_, closed_keys_, closed_slots_);
-    for (std::size_t bound = 0; clock_ && bound < 2; ++bound) {
-      for (const std::uint32_t i : positions) out.columns[key_columns_ + bound].append(closed_bounds_[i][bound]);
-    }
-    for (const GroupId slot : closed_slots_) slots_.release(slot);
-  });
+  locating_errors([&](std::size_t i) { return describe_key(closed_keys_[i]); },
+                  [&] {
+                    const auto positions = rows_->add(index(), key_columns_, closed_keys_, closed_slots_);
+                    for (std::size_t bound = 0; clock_ && bound < 2; ++bound) {
+                      for (const std::uint32_t i : positions)
+                        out.columns[key_columns_ + bound].append(closed_bounds_[i][bound]);
+                    }
+                    for (const GroupId slot : closed_slots_) slots_.release(slot);
+                  });
   closed_keys_.clear();
   closed_slots_.clear();
   closed_bounds_.clear();
@@ -149,10 +156,12 @@ void WindowStage::restore_shared(Reader& reader) {
 }
 
 StagePointer make_stage(Binder& binder, const Window& query) {
-  if (query.time && query.idle_ttl != 0) throw Error("timed windows are freed by the watermark, so they take no idle_ttl");
+  if (query.time && query.idle_ttl != 0)
+    throw Error("timed windows are freed by the watermark, so they take no idle_ttl");
   if (query.gap == 0) return make_pane_windows(binder, query);
   check_duration("gap", query.gap, 1);
-  if (query.size != 0 || query.slide != 0 || !query.time) throw Error("a session window needs a time column, and takes no size or slide");
+  if (query.size != 0 || query.slide != 0 || !query.time)
+    throw Error("a session window needs a time column, and takes no size or slide");
   return make_session_windows(binder, query);
 }
 

@@ -29,8 +29,8 @@ struct Agreement {
 Agreement agreement_for(const Catalog& catalog, const Query& query);
 
 /// Describes the first row in which the tables differ, calling them `a_name` and `b_name`.
-std::optional<std::string> first_difference(const Table& a, const Table& b, const Agreement& agreement, const std::string& a_name,
-                                            const std::string& b_name);
+std::optional<std::string> first_difference(const Table& a, const Table& b, const Agreement& agreement,
+                                            const std::string& a_name, const std::string& b_name);
 
 /// As "(1, 'a')".
 std::string describe_row(const Value::List& row, const Schema& schema);
@@ -49,10 +49,11 @@ struct Timing {
 };
 
 struct Comparison {
-  Table result;  ///< Of the last backend.
+  Table result;                 ///< Of the last backend.
   std::vector<Timing> timings;  ///< The row engine's, then one for each backend asked for.
 };
 
-Comparison compare(const Catalog& catalog, const Job& job, const Table& input, const Query& query, std::span<const Backend> backends);
+Comparison compare(const Catalog& catalog, const Job& job, const Table& input, const Query& query,
+                   std::span<const Backend> backends);
 
 }  // namespace lanefold

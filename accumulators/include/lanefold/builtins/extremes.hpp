@@ -40,7 +40,8 @@ struct Top2 : KeepsBest<T, 2, std::greater<>, Mode> {
   using InsertOnly = Top2<T, Retraction::Never>;
 
   static void emit_value(const typename Top2::State& best, auto& out) {
-    for (std::size_t i = 0; i < best.size(); ++i) out.collect(Ordered<T>::value(best[i]), static_cast<std::int32_t>(i + 1));
+    for (std::size_t i = 0; i < best.size(); ++i)
+      out.collect(Ordered<T>::value(best[i]), static_cast<std::int32_t>(i + 1));
   }
 };
 

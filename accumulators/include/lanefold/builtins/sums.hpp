@@ -65,7 +65,8 @@ struct DecimalMean : Base {
 
   static Type result_type(std::span<const Argument> x) {
     const Type& value = x[0].type;
-    return Type::decimal(kMaxDecimalDigits, std::max(value.scale, std::min(6, kMaxDecimalDigits - value.precision + value.scale)));
+    return Type::decimal(kMaxDecimalDigits,
+                         std::max(value.scale, std::min(6, kMaxDecimalDigits - value.precision + value.scale)));
   }
   void open(const Context& context) { extra_digits = context.result.scale - context.arguments[0].type.scale; }
   std::optional<Int128> get_value(const IntegerSum& total, const IntegerSum& divisor) const {

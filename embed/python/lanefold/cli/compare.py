@@ -18,8 +18,12 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("compare", help="run a call on a file row at a time and vectorized, and compare")
     parser.add_argument("path", type=Path, help="Parquet, CSV or JSON lines")
     parser.add_argument("--call", required=True, help="such as 'weighted_avg(arr_delay, distance)'")
-    parser.add_argument("--by", action="append", default=[], metavar="COLUMNS", help="the columns to group by, separated by commas")
-    parser.add_argument("--row-kind", metavar="COLUMN", help="a column of +I, -U, +U and -D, which makes the file a changelog")
+    parser.add_argument(
+        "--by", action="append", default=[], metavar="COLUMNS", help="the columns to group by, separated by commas"
+    )
+    parser.add_argument(
+        "--row-kind", metavar="COLUMN", help="a column of +I, -U, +U and -D, which makes the file a changelog"
+    )
     parser.add_argument("--output", type=Path, help="a Parquet, CSV or JSON-lines file for the whole result")
     add_job_options(parser)
     files.add_options(parser)
@@ -44,9 +48,13 @@ def _first_rows(comparison: Comparison) -> str:
 
 def _refuse_text_order(data: pa.Table, call: _native.Expression, catalog: _native.Catalog) -> None:
     """`max` takes text as readily as numbers, and would put '9' above '10' without a word."""
-    if call.function not in catalog.names() or not any(o.signature.startswith("(DOUBLE") for o in catalog.overloads(call.function)):
+    if call.function not in catalog.names() or not any(
+        o.signature.startswith("(DOUBLE") for o in catalog.overloads(call.function)
+    ):
         return
-    direct = [name for name in data.column_names if name.lower() in {str(argument).lower() for argument in call.arguments}]
+    direct = [
+        name for name in data.column_names if name.lower() in {str(argument).lower() for argument in call.arguments}
+    ]
     if cause := files.text_that_looks_numeric(data.select(direct)):
         raise _native.Error(f"{call.function} would be given text.{cause} To use it as text, CAST it AS STRING.")
 

@@ -16,16 +16,29 @@ from lanefold import _native
 if TYPE_CHECKING:
     import duckdb
 
-FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv", ".tsv": "csv", ".txt": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
+FORMATS = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".txt": "csv",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file")
     group.add_argument("--format", choices=["parquet", "csv", "json"], help="if the file's name does not tell")
-    group.add_argument("--null", action="append", default=[], metavar="TEXT", help="in CSV, a spelling of NULL, such as NA")
+    group.add_argument(
+        "--null", action="append", default=[], metavar="TEXT", help="in CSV, a spelling of NULL, such as NA"
+    )
     group.add_argument("--decimal-comma", action="store_true", help="in CSV, numbers are written as 1,5")
     group.add_argument("--delimiter", help="in CSV, what separates the columns (default: detected)")
-    group.add_argument("--skip", type=int, metavar="LINES", help="in CSV, the lines above the header (default: detected)")
+    group.add_argument(
+        "--skip", type=int, metavar="LINES", help="in CSV, the lines above the header (default: detected)"
+    )
     group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], help="of CSV (default: utf-8)")
 
 
@@ -61,7 +74,12 @@ def read(path: Path, columns: Sequence[str], options: argparse.Namespace) -> pa.
         if kind == "csv":
             given = {"delimiter": options.delimiter, "skiprows": options.skip, "encoding": options.encoding}
             relation = connection.read_csv(
-                name, header=True, sample_size=-1, hive_partitioning=False, na_values=["", *options.null], decimal="," if options.decimal_comma else ".",
+                name,
+                header=True,
+                sample_size=-1,
+                hive_partitioning=False,
+                na_values=["", *options.null],
+                decimal="," if options.decimal_comma else ".",
                 **{key: value for key, value in given.items() if value is not None},
             )
         elif kind == "json":
@@ -82,7 +100,10 @@ def _signed(type_: pa.DataType) -> pa.DataType:
 def write(table: pa.Table, path: Path) -> None:
     """Replaces the file only once the new one is whole."""
     kind = format_of(path, "end its name with .parquet, .csv or .jsonl")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".lanefold-") as folder, _duckdb(f"cannot write {str(path)!r}") as connection:
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=".lanefold-") as folder,
+        _duckdb(f"cannot write {str(path)!r}") as connection,
+    ):
         draft = Path(folder, path.name).absolute()
         connection.register("result", table)
         separator = ", DELIMITER '\t'" if ".tsv" in path.suffixes else ""

@@ -58,7 +58,11 @@ def check_functions(options: argparse.Namespace) -> int:
     print(f"Checking on {', '.join(_native.supported_isas())}")
     passed = failed = 0
     for overload in overloads:
-        print(printable(overload.name + overload.signature) + ("" if overload.deterministic else "  (not deterministic, so only run)"), flush=True)
+        print(
+            printable(overload.name + overload.signature)
+            + ("" if overload.deterministic else "  (not deterministic, so only run)"),
+            flush=True,
+        )
         for name, counterexample in _native.check(overload, job, options.seed, options.trials):
             print(f"  {'ok  ' if counterexample is None else 'FAIL'}  {name}")
             if counterexample is not None:
@@ -82,8 +86,15 @@ def bench_functions(options: argparse.Namespace) -> int:
             faults.append(f"{title} cannot be timed on generated values: {error}. Use lanefold compare with your own.")
             continue
         ran = [timing for timing in others if f" on {timing.backend}," in timing.plan]
-        speeds = [millions_a_second(table.row_count, timing.seconds) if timing in (row, *ran) else "-" for timing in (row, *others)]
-        differences = [f"{title} on {timing.backend}: {timing.difference}" for timing in ran if timing.difference and overload.deterministic]
+        speeds = [
+            millions_a_second(table.row_count, timing.seconds) if timing in (row, *ran) else "-"
+            for timing in (row, *others)
+        ]
+        differences = [
+            f"{title} on {timing.backend}: {timing.difference}"
+            for timing in ran
+            if timing.difference and overload.deterministic
+        ]
         agree = "NO" if differences else "yes" if overload.deterministic else "-"
         lines.append([title, *speeds, f"{row.seconds / min(timing.seconds for timing in ran):.1f}x", agree])
         faults += differences

@@ -23,7 +23,10 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 def add_job_options(parser: argparse.ArgumentParser) -> None:
     add_plugin_option(parser)
     parser.add_argument("--isa", help="portable, sse42, avx2, avx512 or neon (default: the widest that this CPU has)")
-    for flag, metavar, text in (("--parameter", "NAME=VALUE", "a job parameter"), ("--file", "NAME=PATH", "a file that a function asks for by name")):
+    for flag, metavar, text in (
+        ("--parameter", "NAME=VALUE", "a job parameter"),
+        ("--file", "NAME=PATH", "a file that a function asks for by name"),
+    ):
         parser.add_argument(flag, action="append", default=[], type=_name_and_value, metavar=metavar, help=text)
 
 

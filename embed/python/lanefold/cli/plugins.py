@@ -27,7 +27,9 @@ def add_commands(commands: Commands) -> None:
     build.add_argument("name", help="the folder, or a manifest")
     build.add_argument("--output", type=Path, help="the plug-in's file (default: beside the manifest)")
     build.add_argument("--verbose", action="store_true", help="show all that the compiler says")
-    build.set_defaults(run=lambda options: print(f"Built {build_plugin(options.name, options.output, options.verbose)}") or 0)
+    build.set_defaults(
+        run=lambda options: print(f"Built {build_plugin(options.name, options.output, options.verbose)}") or 0
+    )
 
 
 def scaffold(options: argparse.Namespace) -> int:
@@ -40,24 +42,36 @@ def scaffold(options: argparse.Namespace) -> int:
     for template in (PACKAGE / "templates").glob("functions.*"):
         text = Template(template.read_text()).substitute(name=folder.name, module=folder.name.replace("-", "_"))
         (folder / (folder.name + template.suffix)).write_text(text)
-    print(f"Wrote {folder.name}.hpp and {folder.name}.toml in {folder}. Next: lanefold build, check and bench {shlex.quote(str(folder))}")
+    print(f"Wrote {folder.name}.hpp and {folder.name}.toml in {folder}.")
+    print(f"Next: lanefold build {shlex.quote(str(folder))}, then check and bench.")
     return 0
 
 
 def _first_error(messages: str) -> str:
     """One line with the file and the cause."""
     lines = messages.splitlines() or ["the compiler failed"]
-    line = next((line for line in lines if re.search(r"\berror\b|undefined reference|multiple definition", line)), lines[0])
+    line = next(
+        (line for line in lines if re.search(r"\berror\b|undefined reference|multiple definition", line)), lines[0]
+    )
     if assertion := re.search(r'static.assert\w* failed(?: due to requirement \'.*?\')?:? "?(.*?)"?$', line):
         line = assertion[1]
     if not re.match(r"\S*\.toml:\d+", line) and not re.match(rf"(?!{re.escape(str(PACKAGE))}|/usr/).+?:\d+:", line):
         # The fault shows inside a library, so point to the user's line that led there.
-        own = [m[1] for text in lines if (m := re.match(rf"(?!{re.escape(str(PACKAGE))}|/usr/)(.+?\.h\w*:\d+):\d+: +required from", text))]
+        own = [
+            m[1]
+            for text in lines
+            if (m := re.match(rf"(?!{re.escape(str(PACKAGE))}|/usr/)(.+?\.h\w*:\d+):\d+: +required from", text))
+        ]
         line = f"{own[0]}: {line}" if own else line
     for header, package in PACKAGES_BY_HEADER.items():
         if header in line and ("No such file" in line or "not found" in line):
             return f"the {header[:-1]} headers are missing: install {package}"
     return line
+
+
+def _as_operand(path: Path) -> str:
+    """So that no program takes it for an option."""
+    return str(path) if path.is_absolute() else f"./{path}"
 
 
 def build_plugin(name: str, output: Path | None = None, verbose: bool = False) -> Path:
@@ -69,8 +83,16 @@ def build_plugin(name: str, output: Path | None = None, verbose: bool = False) -
         raise _native.Error(f"a plug-in's name must end with .so, unlike {str(output)!r}")
     if shutil.which((shlex.split(os.environ.get("CXX", "")) or ["c++"])[0]) is None:
         raise _native.Error("there is no C++ compiler: install g++, or set CXX")
-    command = ["sh", str(BUILD_PLUGIN), os.path.join(".", manifest), os.path.join(".", output), *shlex.split(os.environ.get("CXXFLAGS", ""))]  # noqa: PTH118
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, env={**os.environ, "LC_ALL": "C"})
+    command = [
+        "sh",
+        str(BUILD_PLUGIN),
+        _as_operand(manifest),
+        str(output.absolute()),
+        *shlex.split(os.environ.get("CXXFLAGS", "")),
+    ]
+    done = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", check=False, env={**os.environ, "LC_ALL": "C"}
+    )
     if verbose:
         print(done.stderr, end="", file=sys.stderr)
     if done.returncode != 0:
@@ -79,7 +101,7 @@ def build_plugin(name: str, output: Path | None = None, verbose: bool = False) -
 
 
 def current_plugin(name: str) -> Path:
-    """The plug-in, built first if it is missing or older than its sources, so that old code is never what is checked."""
+    """The plug-in, built first if it is missing or older than its sources, so that old code is never checked."""
     if name.endswith(".so"):
         return Path(name)
     manifest = project_file(name, ".toml")
@@ -87,6 +109,8 @@ def current_plugin(name: str) -> Path:
     depends = Path(f"{plugin}.d")
     if plugin.is_file() and depends.is_file():
         sources = [manifest, *map(Path, shlex.split(depends.read_text().replace("\\\n", " "))[1:])]
+        # The list may be of another folder, from which this one was copied.
+        sources += [path for path in manifest.parent.iterdir() if path.suffix in (".h", ".hpp")]
         if all(source.is_file() and source.stat().st_mtime_ns < plugin.stat().st_mtime_ns for source in sources):
             return plugin
     print(f"Building {plugin}", flush=True)

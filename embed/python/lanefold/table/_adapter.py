@@ -47,13 +47,19 @@ def _column_of(result: Any, type_: pa.DataType) -> pa.Array:
         return result.cast(type_)
     if hasattr(result, "iloc") and result.ndim == 2:
         if result.shape[1] != type_.num_fields:
-            raise ValueError(f"the DataFrame has {result.shape[1]} columns, but the result type has {type_.num_fields} fields")
-        return pa.StructArray.from_arrays([_column_of(result.iloc[:, i], field.type) for i, field in enumerate(type_)], fields=list(type_))
+            raise ValueError(
+                f"the DataFrame has {result.shape[1]} columns, but the result type has {type_.num_fields} fields"
+            )
+        return pa.StructArray.from_arrays(
+            [_column_of(result.iloc[:, i], field.type) for i, field in enumerate(type_)], fields=list(type_)
+        )
     return _column_of(pa.array(result, type_, from_pandas=True), type_)
 
 
 def _to_pandas(column: pa.Array) -> Any:
-    return pa.RecordBatch.from_struct_array(column).to_pandas() if pa.types.is_struct(column.type) else column.to_pandas()
+    return (
+        pa.RecordBatch.from_struct_array(column).to_pandas() if pa.types.is_struct(column.type) else column.to_pandas()
+    )
 
 
 class Adapter:
@@ -85,7 +91,11 @@ class Adapter:
             methods.accumulate = self._taking_rows(function.accumulate, 1)
             methods.retract = self._taking_rows(function.retract, 1) if self.retracts else None
             methods.merge = lambda accumulator, other: function.merge(accumulator, [other])
-            methods.result = function.get_value if self.kind == "aggregate" else _as_rows(function.emit_value, len(self.result_type.children))
+            methods.result = (
+                function.get_value
+                if self.kind == "aggregate"
+                else _as_rows(function.emit_value, len(self.result_type.children))
+            )
         return methods
 
     def _taking_rows(self, call: AnyCallable, leading: int) -> AnyCallable:
@@ -117,7 +127,13 @@ class Adapter:
                 return value.as_py()
             # pandas marks a missing value as NaN, and turns integers into floats to do so.
             if to_pandas and isinstance(value, float):
-                return None if value != value else int(value) if pa.types.is_integer(result_type) and value.is_integer() else value
+                return (
+                    None
+                    if value != value
+                    else int(value)
+                    if pa.types.is_integer(result_type) and value.is_integer()
+                    else value
+                )
             return value
 
         return evaluate

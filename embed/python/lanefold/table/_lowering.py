@@ -46,11 +46,17 @@ def default_name(expression: Expression) -> str | None:
     inner = default_name(expression._operands[0]) if expression._operation in ("cast", "field") else None
     if inner is None:
         return None
-    return f"{inner}-{DataType(native_type(expression._detail))}" if expression._operation == "cast" else f"{inner}${expression._detail}"
+    return (
+        f"{inner}-{DataType(native_type(expression._detail))}"
+        if expression._operation == "cast"
+        else f"{inner}${expression._detail}"
+    )
 
 
 class Lowering:
-    def __init__(self, functions: Functions, schema: _native.Schema, type_of: Callable[[_native.Expression], _native.Type]) -> None:
+    def __init__(
+        self, functions: Functions, schema: _native.Schema, type_of: Callable[[_native.Expression], _native.Type]
+    ) -> None:
         self._functions = functions
         self._names = [name for name, _ in schema.fields]
         self._type_of = type_of
@@ -91,7 +97,9 @@ class Lowering:
         if operation == "column":
             return _native.Expression.column(detail)
         if operation == "literal":
-            return _native.Expression.literal(detail[0], _literal_type(detail[0]) if detail[1] is None else native_type(detail[1]))
+            return _native.Expression.literal(
+                detail[0], _literal_type(detail[0]) if detail[1] is None else native_type(detail[1])
+            )
         if operation in ("call", "builtin"):
             return self._call(expression)
         operands = [self.lower(operand) for operand in expression._operands]
@@ -102,7 +110,9 @@ class Lowering:
         if operation == "cast":
             return _native.Expression.cast(operands[0], native_type(detail))
         if operation == "field":
-            return _native.Expression.operation("field", operands, detail if isinstance(detail, str) else self._type_of(operands[0]).children[detail][0])
+            return _native.Expression.operation(
+                "field", operands, detail if isinstance(detail, str) else self._type_of(operands[0]).children[detail][0]
+            )
         if operation in ("distinct", "alias"):
             operands[0].distinct |= operation == "distinct"
             return operands[0]
@@ -112,7 +122,9 @@ class Lowering:
         function = self.function_of(expression)
         assert function is not None
         self.calls_python |= not isinstance(function, str)
-        counts_rows = function == "count" and [operand._identity() for operand in expression._operands] == [col("*")._identity()]
+        counts_rows = function == "count" and [operand._identity() for operand in expression._operands] == [
+            col("*")._identity()
+        ]
         arguments = [] if counts_rows else [self.lower(operand) for operand in self.expand(expression._operands)]
         call = _native.Expression.operation("call", arguments, self._functions.key_of(function))
         for name, value in (expression._detail[1] if expression._operation == "call" else {}).items():
@@ -123,4 +135,6 @@ class Lowering:
         """As in Flink, + joins strings."""
         if all(self._type_of(operand).name != "STRING" for operand in operands):
             return _native.Expression.operation("call", operands, "plus")
-        return _native.Expression.operation("call", [_native.Expression.cast(operand, _native.Type("STRING")) for operand in operands], "concat")
+        return _native.Expression.operation(
+            "call", [_native.Expression.cast(operand, _native.Type("STRING")) for operand in operands], "concat"
+        )

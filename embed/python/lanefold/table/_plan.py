@@ -54,7 +54,9 @@ class Plan:
         return Lowering(self.environment._functions, self.schema, self._type_of)
 
     def _type_of(self, expression: _native.Expression) -> _native.Type:
-        return self._bind(self.schema, [_native.Query.select([expression], None)], self.environment._job(1)).schema.fields[0][1]
+        return self._bind(
+            self.schema, [_native.Query.select([expression], None)], self.environment._job(1)
+        ).schema.fields[0][1]
 
     def _bind(self, schema: _native.Schema, queries: Sequence[_native.Query], job: _native.Job) -> _native.Operator:
         functions = self.environment._functions
@@ -66,14 +68,22 @@ class Plan:
             return _native.Query.aggregate(step.keys, step.calls, emission or self.environment._emission())
         return _native.Query.sort(step.keys, step.offset, step.limit) if isinstance(step, Ordering) else step
 
-    def then(self, step: Step, lowering: Lowering | None = None, watermarks: Mapping[str, timedelta] | None = None) -> "Plan":
+    def then(
+        self, step: Step, lowering: Lowering | None = None, watermarks: Mapping[str, timedelta] | None = None
+    ) -> "Plan":
         """Binds the step at once, so that a mistake shows on the line that makes it."""
         schema = self._bind(self.schema, [self._query(step)], self.environment._job(1)).schema
         names = [name for name, _ in schema.fields]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise _native.Error(f"more than one column is named {repeated[0]!r}")
         calls_python = self.calls_python or (lowering is not None and lowering.calls_python)
-        return replace(self, schema=schema, steps=(*self.steps, step), calls_python=calls_python, watermarks=self.watermarks if watermarks is None else watermarks)
+        return replace(
+            self,
+            schema=schema,
+            steps=(*self.steps, step),
+            calls_python=calls_python,
+            watermarks=self.watermarks if watermarks is None else watermarks,
+        )
 
     def _runs(self, final: bool) -> Iterator[list[_native.Query] | Ordering]:
         """Chains of queries, and between them the limits that need no sorting and so can stop the input early."""
@@ -90,7 +100,11 @@ class Plan:
                 continue
             if isinstance(step, Grouping):
                 at_end = (i == last and bool(step.keys)) or self.environment._emission() == _native.Emission.AT_END
-                chain.append(self._query(step, _native.Emission.AT_END if at_end else _native.Emission.PER_BATCH if i == last else None))
+                chain.append(
+                    self._query(
+                        step, _native.Emission.AT_END if at_end else _native.Emission.PER_BATCH if i == last else None
+                    )
+                )
                 updating = not at_end
             else:
                 chain.append(self._query(step))
@@ -107,15 +121,24 @@ class Plan:
     def open(self, final: bool) -> tuple[_native.Stream, _native.Job]:
         """With `final`, the stream has the rows that remain. Otherwise it has the changelog."""
         changelog = self.environment._emission() == _native.Emission.PER_ROW and not final and self.schema.updating
-        rows = self.environment._mini_batch_size() or (MULTIPLYING_SLICE_ROWS if self.multiplies or changelog else SLICE_ROWS)
+        rows = self.environment._mini_batch_size() or (
+            MULTIPLYING_SLICE_ROWS if self.multiplies or changelog else SLICE_ROWS
+        )
         job = self._job()
         stream = self.source().sliced(rows)
         for run in self._runs(final):
-            stream = stream.sliced(rows, run.offset, run.limit) if isinstance(run, Ordering) else stream.through(self._bind(stream.schema, run, job))
+            stream = (
+                stream.sliced(rows, run.offset, run.limit)
+                if isinstance(run, Ordering)
+                else stream.through(self._bind(stream.schema, run, job))
+            )
         return stream, job
 
     def explain(self) -> str:
-        schema, text = self.source_schema, "source " + ", ".join(f"{name} {type_}" for name, type_ in self.source_schema.fields) + "\n"
+        schema, text = (
+            self.source_schema,
+            "source " + ", ".join(f"{name} {type_}" for name, type_ in self.source_schema.fields) + "\n",
+        )
         for run in self._runs(final=False):
             if isinstance(run, Ordering):
                 text += f"offset {run.offset}, limit {run.limit}\n"

@@ -23,7 +23,9 @@ def project(plan: Plan, expressions: Iterable[Any], condition: Expression | None
         columns.append(lowering.named(expression, names))
         if expression._operation == "column" and expression._detail in plan.watermarks:
             watermarks[names[0]] = plan.watermarks[expression._detail]
-    return plan.then(_native.Query.select(columns, None if condition is None else lowering.lower(condition)), lowering, watermarks)
+    return plan.then(
+        _native.Query.select(columns, None if condition is None else lowering.lower(condition)), lowering, watermarks
+    )
 
 
 def _ticks(length: timedelta, type_: _native.Type) -> int:
@@ -47,12 +49,16 @@ def _length(length: Expression | None, type_: _native.Type | None) -> int:
     if length is None:
         return 0
     if length._operation != ("rows" if type_ is None else "duration") or length._detail is None:
-        raise _native.Error("a window's lengths must all be durations, such as lit(5).seconds, or all be row_interval(n)")
+        raise _native.Error(
+            "a window's lengths must all be durations, such as lit(5).seconds, or all be row_interval(n)"
+        )
     return int(length._detail) if type_ is None else _ticks(length._detail, type_)
 
 
 def has_aggregate(lowering: Lowering, expression: Expression) -> bool:
-    return lowering.kind_of(expression) == "aggregate" or any(has_aggregate(lowering, operand) for operand in expression._operands)
+    return lowering.kind_of(expression) == "aggregate" or any(
+        has_aggregate(lowering, operand) for operand in expression._operands
+    )
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,10 @@ class Groups:
         counts_rows = self.window.size is not None and self.window.size._operation == "rows"
         time, type_ = (None, None) if counts_rows else _event_time(self.plan, self.window.time)
         size, slide, gap = (_length(length, type_) for length in (self.window.size, self.window.slide, self.window.gap))
-        return replace(self.plan.then(_native.Query.window(keys, lowered, time, size, slide, gap), lowering, {}), multiplies=self.plan.multiplies or slide > 0)
+        return replace(
+            self.plan.then(_native.Query.window(keys, lowered, time, size, slide, gap), lowering, {}),
+            multiplies=self.plan.multiplies or slide > 0,
+        )
 
     def bound(self, part: Expression) -> Expression | None:
         """What `col("w").start` and its like stand for."""
@@ -88,7 +97,9 @@ class Groups:
         raise NotImplementedError("a window's rowtime is not supported: use its start or its end")
 
     def select_from(self, aggregated: Plan, expressions: Iterable[Expression]) -> Plan:
-        keys = {without_alias(key)[0]._identity(): col(name) for key, name in zip(self.keys, self.key_names, strict=True)}
+        keys = {
+            without_alias(key)[0]._identity(): col(name) for key, name in zip(self.keys, self.key_names, strict=True)
+        }
 
         def stand_in(part: Expression) -> Expression | None:
             bound = self.bound(part)
@@ -131,7 +142,9 @@ def select_over(plan: Plan, windows: Sequence[OverWindow], expressions: Iterable
         rows = window.reach._operation == "rows"
         preceding = None if window.reach._detail is None else _length(window.reach, None if rows else type_)
         lowered = [lowering.named(call, [name]) for call, name in calls[window.name]]
-        plan = plan.then(_native.Query.over([lowering.lower(key) for key in window.keys], lowered, time, rows, preceding), lowering)
+        plan = plan.then(
+            _native.Query.over([lowering.lower(key) for key in window.keys], lowered, time, rows, preceding), lowering
+        )
     return project(plan, outer)
 
 
@@ -142,4 +155,6 @@ def spread_row(plan: Plan, column: str, names: Sequence[str]) -> Plan:
     if names and len(names) != len(own):
         raise _native.Error(f"the function gives {len(own)} columns, but has {len(names)} names")
     fields = [col(column).get(name) for name in own] if type_.name == "ROW" else [col(column)]
-    return project(plan, [*(col(name) for name in plan.names if name != column), *map(Expression.alias, fields, names or own)])
+    return project(
+        plan, [*(col(name) for name in plan.names if name != column), *map(Expression.alias, fields, names or own)]
+    )

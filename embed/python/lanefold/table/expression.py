@@ -116,10 +116,10 @@ class Expression:
         return builtin("less_than", other, self)
 
     def __le__(self, other: Any) -> "Expression":
-        return ~(self > other)
+        return ~builtin("less_than", other, self)
 
     def __ge__(self, other: Any) -> "Expression":
-        return ~(self < other)
+        return ~builtin("less_than", self, other)
 
     def __and__(self, other: Any) -> "Expression":
         return Expression("and", (self, other))
@@ -138,7 +138,13 @@ class Expression:
     asin, acos, atan = _Function("asin"), _Function("acos"), _Function("atan")
     upper_case, lower_case, char_length = _Function("upper"), _Function("lower"), _Function("char_length")
 
-    count, sum, avg, min, max = _Function("count"), _Function("sum"), _Function("avg"), _Function("min"), _Function("max")
+    count, sum, avg, min, max = (
+        _Function("count"),
+        _Function("sum"),
+        _Function("avg"),
+        _Function("min"),
+        _Function("max"),
+    )
     first_value, last_value = _Function("first_value"), _Function("last_value")
     var_pop, var_samp = _Function("var_pop"), _Function("var_samp")
     stddev_pop, stddev_samp = _Function("stddev_pop"), _Function("stddev_samp")
@@ -197,7 +203,7 @@ class Expression:
         return Expression("coalesce", (self, null_replacement))
 
     def between(self, lower_bound: Any, upper_bound: Any) -> "Expression":
-        return (self >= lower_bound) & (self <= upper_bound)
+        return Expression("and", (self >= lower_bound, self <= upper_bound))
 
     def not_between(self, lower_bound: Any, upper_bound: Any) -> "Expression":
         return ~self.between(lower_bound, upper_bound)

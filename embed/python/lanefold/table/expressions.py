@@ -3,13 +3,32 @@
 import math
 from typing import Any
 
-from lanefold.table.expression import Expression, builtin
 from lanefold.table._unsupported import unsupported
+from lanefold.table.expression import Expression, builtin
 from lanefold.table.types import DataType
 
 __all__ = [
-    "CURRENT_RANGE", "CURRENT_ROW", "UNBOUNDED_RANGE", "UNBOUNDED_ROW", "and_", "atan2", "call", "call_sql", "coalesce", "col", "concat", "e",
-    "if_then_else", "lit", "negative", "not_", "null_of", "or_", "pi", "row_interval", "with_all_columns",
+    "CURRENT_RANGE",
+    "CURRENT_ROW",
+    "UNBOUNDED_RANGE",
+    "UNBOUNDED_ROW",
+    "and_",
+    "atan2",
+    "call",
+    "call_sql",
+    "coalesce",
+    "col",
+    "concat",
+    "e",
+    "if_then_else",
+    "lit",
+    "negative",
+    "not_",
+    "null_of",
+    "or_",
+    "pi",
+    "row_interval",
+    "with_all_columns",
 ]
 
 UNBOUNDED_ROW = Expression("rows")
@@ -38,7 +57,7 @@ def null_of(data_type: DataType) -> Expression:
 
 
 def call(f: Any, *args: Any, **parameters: Any) -> Expression:
-    """Calls a Python function, or any function of the catalog by name. Keywords go to a native function's constructor."""
+    """Calls a Python function, or any of the catalog by name. Keywords go to a native function's constructor."""
     return Expression("call", args, (f, parameters)) if isinstance(f, str) else f(*args)
 
 

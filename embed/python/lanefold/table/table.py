@@ -94,13 +94,17 @@ class Table:
 
     def _lateral(self, call: Expression, names: Sequence[str], left: bool) -> Plan:
         lowering = self._plan.lowering()
-        return replace(self._plan.then(_native.Query.lateral(lowering.named(call, names), left), lowering), multiplies=True)
+        return replace(
+            self._plan.then(_native.Query.lateral(lowering.named(call, names), left), lowering), multiplies=True
+        )
 
     def join_lateral(self, table_function_call: Function, join_predicate: Expression | None = None) -> "Table":
         joined = Table(self._lateral(*_call_on(self._plan, table_function_call), left=False))
         return joined if join_predicate is None else joined.where(join_predicate)
 
-    def left_outer_join_lateral(self, table_function_call: Function, join_predicate: Expression | None = None) -> "Table":
+    def left_outer_join_lateral(
+        self, table_function_call: Function, join_predicate: Expression | None = None
+    ) -> "Table":
         if join_predicate is not None and as_expression(join_predicate)._identity() != as_expression(True)._identity():
             raise NotImplementedError("as in Flink, a left lateral join takes no predicate")
         return Table(self._lateral(*_call_on(self._plan, table_function_call), left=True))
@@ -114,9 +118,14 @@ class Table:
         # The function's columns may have the names of the input's, so the arguments go by names of their own.
         arguments = list(self._plan.lowering().expand(call._operands))
         own = [f"$argument{i}" for i in range(len(arguments))]
-        passed = [argument if argument._operation == "literal" else col(name) for argument, name in zip(arguments, own, strict=True)]
+        passed = [
+            argument if argument._operation == "literal" else col(name)
+            for argument, name in zip(arguments, own, strict=True)
+        ]
         prepared = Table(project(self._plan, map(Expression.alias, arguments, own)))
-        return Table(prepared._lateral(call._with_operands(tuple(passed)), names, left=False)).drop_columns(*map(col, own))
+        return Table(prepared._lateral(call._with_operands(tuple(passed)), names, left=False)).drop_columns(
+            *map(col, own)
+        )
 
     def aggregate(self, func: Function) -> "AggregatedTable":
         return self.group_by().aggregate(func)
@@ -126,7 +135,12 @@ class Table:
 
     def order_by(self, *fields: Expression) -> "Table":
         lowering = self._plan.lowering()
-        keys = [(lowering.lower(field._operands[0]), field._detail == "desc") if field._operation == "order" else (lowering.lower(field), False) for field in fields]
+        keys = [
+            (lowering.lower(field._operands[0]), field._detail == "desc")
+            if field._operation == "order"
+            else (lowering.lower(field), False)
+            for field in fields
+        ]
         return Table(self._plan.then(Ordering(keys), lowering))
 
     def _limited(self, offset: int, limit: int | None) -> "Table":
@@ -134,7 +148,11 @@ class Table:
             raise _native.Error("an offset or a limit must not be negative")
         last = self._plan.steps[-1] if self._plan.steps else None
         if isinstance(last, Ordering) and last.limit is None:
-            return Table(replace(self._plan, steps=(*self._plan.steps[:-1], replace(last, offset=last.offset + offset, limit=limit))))
+            return Table(
+                replace(
+                    self._plan, steps=(*self._plan.steps[:-1], replace(last, offset=last.offset + offset, limit=limit))
+                )
+            )
         return Table(self._plan.then(Ordering((), offset, limit)))
 
     def offset(self, offset: int) -> "Table":
@@ -153,7 +171,11 @@ class Table:
 
     def print_schema(self) -> None:
         schema = self.get_schema()
-        print("(\n" + ",\n".join(f"  `{name}` {schema.get_field_data_type(name)}" for name in schema.get_field_names()) + "\n)")
+        print(
+            "(\n"
+            + ",\n".join(f"  `{name}` {schema.get_field_data_type(name)}" for name in schema.get_field_names())
+            + "\n)"
+        )
 
     def explain(self) -> str:
         """Each step, and for each call the overload, backend and ISA that it is bound to."""
@@ -165,7 +187,9 @@ class Table:
     def to_arrow(self) -> pa.Table:
         """The rows that remain in the end."""
         stream, _ = self._plan.open(final=True)
-        return pa.Table.from_batches([pa.record_batch(batch) for batch in self._plan.batches(stream)], pa.schema(stream.schema))
+        return pa.Table.from_batches(
+            [pa.record_batch(batch) for batch in self._plan.batches(stream)], pa.schema(stream.schema)
+        )
 
     def to_pandas(self) -> Any:
         return self.to_arrow().to_pandas()
@@ -173,7 +197,9 @@ class Table:
     def to_arrow_changelog(self) -> pa.RecordBatchReader:
         """The changes, computed as they are read. The first column, "op", holds each row's kind."""
         stream = self._plan.open(final=False)[0].as_changelog()
-        return pa.RecordBatchReader.from_batches(pa.schema(stream.schema), map(pa.record_batch, self._plan.batches(stream)))
+        return pa.RecordBatchReader.from_batches(
+            pa.schema(stream.schema), map(pa.record_batch, self._plan.batches(stream))
+        )
 
     join = left_outer_join = right_outer_join = full_outer_join = unsupported("joins")
     union = union_all = minus = minus_all = intersect = intersect_all = unsupported("set operations")

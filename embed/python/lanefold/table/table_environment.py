@@ -22,8 +22,6 @@ from lanefold.table.udf import as_wrapper
 
 @dataclass(frozen=True)
 class EnvironmentSettings:
-
-
     streaming: bool = True
     configuration: Configuration = field(default_factory=Configuration)
 
@@ -104,7 +102,9 @@ def _rereadable(data: Any, row_kind: str | None) -> tuple[_native.Schema, Callab
         if unread and once:
             return unread.pop()
         if once:
-            raise _native.Error(f"a {type(data).__name__} can be read only once. Read it into a table first, to use it again.")
+            raise _native.Error(
+                f"a {type(data).__name__} can be read only once. Read it into a table first, to use it again."
+            )
         return open_stream(data, row_kind)
 
     return (unread[0] if once else unread.pop()).schema, source
@@ -144,10 +144,20 @@ class TableEnvironment:
             isa=settings.get("lanefold.isa"),
             threads=threads or self._config._count("parallelism.default", 1),
             parameters=self._config._job_parameters(),
-            files={key.removeprefix("lanefold.file."): path for key, path in settings.items() if key.startswith("lanefold.file.")},
+            files={
+                key.removeprefix("lanefold.file."): path
+                for key, path in settings.items()
+                if key.startswith("lanefold.file.")
+            },
         )
 
-    def from_arrow(self, data: Any, row_kind: str | None = None, rowtime: str | None = None, watermark_delay: timedelta | None = None) -> Table:
+    def from_arrow(
+        self,
+        data: Any,
+        row_kind: str | None = None,
+        rowtime: str | None = None,
+        watermark_delay: timedelta | None = None,
+    ) -> Table:
         """A table over anything with the Arrow PyCapsule interface, read lazily and without copying.
 
         `row_kind` names a column of "+I", "-U", "+U" and "-D", or of the codes 0 to 3, which the call consumes. With a
@@ -157,9 +167,13 @@ class TableEnvironment:
         if watermark_delay is not None and rowtime is None:
             raise _native.Error("watermark_delay needs a rowtime column")
         times = [] if rowtime is None else [schema.fields[schema.index_of(rowtime)][0]]
-        return Table(Plan(self, source, schema, schema, {} if watermark_delay is None else dict.fromkeys(times, watermark_delay)))
+        return Table(
+            Plan(self, source, schema, schema, {} if watermark_delay is None else dict.fromkeys(times, watermark_delay))
+        )
 
-    def from_elements(self, elements: Iterable[Any], schema: DataType | Sequence[str] | None = None, verify_schema: bool = True) -> Table:
+    def from_elements(
+        self, elements: Iterable[Any], schema: DataType | Sequence[str] | None = None, verify_schema: bool = True
+    ) -> Table:
         rows = [row if isinstance(row, Row | tuple | list | dict) else (row,) for row in elements]
         if isinstance(schema, DataType):
             type_ = native_type(schema)
@@ -168,10 +182,15 @@ class TableEnvironment:
             fields = infer_fields(rows, schema)
         names = {name for name, _ in fields}
         # A Row with the schema's own names is read by name.
-        table = _native.Table(_native.Schema(fields, False), (row.as_dict() if isinstance(row, Row) and set(row._names) == names else row for row in rows))
+        table = _native.Table(
+            _native.Schema(fields, False),
+            (row.as_dict() if isinstance(row, Row) and set(row._names) == names else row for row in rows),
+        )
         return Table(Plan(self, table.stream, table.schema, table.schema))
 
-    def from_pandas(self, pdf: Any, schema: DataType | Sequence[str] | Sequence[DataType] | None = None, splits_num: int = 1) -> Table:
+    def from_pandas(
+        self, pdf: Any, schema: DataType | Sequence[str] | Sequence[DataType] | None = None, splits_num: int = 1
+    ) -> Table:
         data = pa.Table.from_pandas(pdf, preserve_index=False)
         names: Sequence[Any] = data.column_names
         types: Sequence[Any] = data.schema.types
@@ -217,7 +236,9 @@ class TableEnvironment:
         return sorted(self._functions.registered)
 
     def list_functions(self) -> list[str]:
-        return sorted({name for name in self._functions.catalog.names() if "#" not in name} | self._functions.registered.keys())
+        return sorted(
+            {name for name in self._functions.catalog.names() if "#" not in name} | self._functions.registered.keys()
+        )
 
     def load_plugin(self, path: str | os.PathLike[str]) -> list[str]:
         """Adds the functions of a plug-in that `lanefold build` made, and returns their names."""

@@ -93,7 +93,9 @@ class TableResult:
 
     def collect(self) -> CloseableIterator:
         names = self._plan.names
-        return CloseableIterator(Row._of(names, values, _KINDS[kind], False) for batch in self._batches() for kind, values in batch.rows())
+        return CloseableIterator(
+            Row._of(names, values, _KINDS[kind], False) for batch in self._batches() for kind, values in batch.rows()
+        )
 
     def wait(self, timeout_ms: int | None = None) -> None:
         """Runs the query to its end."""
@@ -107,7 +109,11 @@ class TableResult:
         border = "+" + "+".join("-" * (width + 2) for width in widths) + "+"
 
         def print_line(cells: Sequence[str]) -> None:
-            print("| " + " | ".join(_fitted(printable(cell), width) for cell, width in zip(cells[first:], widths, strict=True)) + " |")
+            print(
+                "| "
+                + " | ".join(_fitted(printable(cell), width) for cell, width in zip(cells[first:], widths, strict=True))
+                + " |"
+            )
 
         def cell(text: Any, type_: _native.Type) -> str:
             return "<NULL>" if text is None else _java_float(text) if type_.name in ("FLOAT", "DOUBLE") else str(text)
@@ -118,6 +124,8 @@ class TableResult:
                 print(border)
                 print_line(["op", *self._plan.names])
                 print(border)
-            print_line([str(_KINDS[kind]), *(cell(text, type_) for text, (_, type_) in zip(texts, fields, strict=True))])
+            print_line(
+                [str(_KINDS[kind]), *(cell(text, type_) for text, (_, type_) in zip(texts, fields, strict=True))]
+            )
             count += 1
         print(f"{border}\n{count} row{'s' if count > 1 else ''} in set" if count else "Empty set")

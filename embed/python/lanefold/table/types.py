@@ -155,8 +155,15 @@ class TableSchema:
 
 # A bool is also an int, and a datetime is also a date, so the order matters.
 _TYPES_OF_VALUES = (
-    (bool, "BOOLEAN"), (int, "BIGINT"), (float, "DOUBLE"), (str, "STRING"), (bytes, "BYTES"), (bytearray, "BYTES"),
-    (decimal.Decimal, "DECIMAL(38,18)"), (datetime.datetime, "TIMESTAMP(6)"), (datetime.date, "DATE"),
+    (bool, "BOOLEAN"),
+    (int, "BIGINT"),
+    (float, "DOUBLE"),
+    (str, "STRING"),
+    (bytes, "BYTES"),
+    (bytearray, "BYTES"),
+    (decimal.Decimal, "DECIMAL(38,18)"),
+    (datetime.datetime, "TIMESTAMP(6)"),
+    (datetime.date, "DATE"),
 )
 
 
@@ -170,7 +177,10 @@ def infer_type(values: Iterable[Any], where: str) -> _native.Type:
         return _native.Type.array(infer_type((item for value in present for item in value), f"the items of {where}"))
     if all(isinstance(value, Row | tuple | dict) for value in present):
         return _native.Type.row(infer_fields(present))
-    names = {next((name for kind, name in _TYPES_OF_VALUES if issubclass(own, kind)), None) for own in set(map(type, present))}
+    names = {
+        next((name for kind, name in _TYPES_OF_VALUES if issubclass(own, kind)), None)
+        for own in set(map(type, present))
+    }
     if len(names) > 1:
         raise TypeError(f"{where} mixes values of several types. Give a schema.")
     if (name := names.pop()) is None:
@@ -183,7 +193,10 @@ def infer_fields(rows: Sequence[Any], names: Sequence[str] | None = None) -> lis
         raise ValueError("the types of an empty table cannot be told. Give a schema.")
     first = rows[0]
     if isinstance(first, dict):
-        return [(name, infer_type((row.get(name) for row in rows), f"column {name!r}")) for name in names or sorted({key for row in rows for key in row})]
+        return [
+            (name, infer_type((row.get(name) for row in rows), f"column {name!r}"))
+            for name in names or sorted({key for row in rows for key in row})
+        ]
     own = list(first._names if isinstance(first, Row) else getattr(first, "_fields", ()))
     given = list(names or own)
     given += [f"_{i + 1}" for i in range(len(given), len(first))]

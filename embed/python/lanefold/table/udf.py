@@ -8,7 +8,17 @@ from typing import Any, Literal, Self
 from lanefold.table.expression import Expression
 from lanefold.table.types import DataType
 
-__all__ = ["AggregateFunction", "FunctionContext", "ScalarFunction", "TableAggregateFunction", "TableFunction", "udaf", "udf", "udtaf", "udtf"]
+__all__ = [
+    "AggregateFunction",
+    "FunctionContext",
+    "ScalarFunction",
+    "TableAggregateFunction",
+    "TableFunction",
+    "udaf",
+    "udf",
+    "udtaf",
+    "udtf",
+]
 
 Kind = Literal["scalar", "table", "aggregate", "table aggregate"]
 Types = DataType | str | Sequence[DataType | str]
@@ -136,7 +146,15 @@ _REQUIRED_METHODS = {
 }
 
 
-def _wrap(kind: Kind, f: Any, result: Types | None, inputs: Types | None, deterministic: bool | None, name: str | None, func_type: str) -> Any:
+def _wrap(
+    kind: Kind,
+    f: Any,
+    result: Types | None,
+    inputs: Types | None,
+    deterministic: bool | None,
+    name: str | None,
+    func_type: str,
+) -> Any:
     if f is None:
         return lambda function: _wrap(kind, function, result, inputs, deterministic, name, func_type)
     if func_type not in (("general", "pandas", "arrow") if kind in ("scalar", "aggregate") else ("general",)):
@@ -159,22 +177,51 @@ def _wrap(kind: Kind, f: Any, result: Types | None, inputs: Types | None, determ
     return UserDefinedFunctionWrapper(kind, f, result, inputs, deterministic is not False, name, func_type)
 
 
-def udf(f: Any = None, input_types: Types | None = None, result_type: Types | None = None, deterministic: bool | None = None, name: str | None = None, func_type: str = "general") -> Any:
+def udf(
+    f: Any = None,
+    input_types: Types | None = None,
+    result_type: Types | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+) -> Any:
     """A scalar function. With `func_type` "pandas" or "arrow" it takes and gives whole columns."""
     return _wrap("scalar", f, result_type, input_types, deterministic, name, func_type)
 
 
-def udtf(f: Any = None, input_types: Types | None = None, result_types: Types | None = None, deterministic: bool | None = None, name: str | None = None) -> Any:
+def udtf(
+    f: Any = None,
+    input_types: Types | None = None,
+    result_types: Types | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+) -> Any:
     """A table function."""
     return _wrap("table", f, result_types, input_types, deterministic, name, "general")
 
 
-def udaf(f: Any = None, input_types: Types | None = None, result_type: Types | None = None, accumulator_type: Types | None = None, deterministic: bool | None = None, name: str | None = None, func_type: str = "general") -> Any:
-    """An aggregate. With `func_type` "pandas" or "arrow" it takes a group's whole columns. The accumulator is any object."""
+def udaf(
+    f: Any = None,
+    input_types: Types | None = None,
+    result_type: Types | None = None,
+    accumulator_type: Types | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+) -> Any:
+    """An aggregate. With `func_type` "pandas" or "arrow" it takes a group's whole columns."""
     return _wrap("aggregate", f, result_type, input_types, deterministic, name, func_type)
 
 
-def udtaf(f: Any = None, input_types: Types | None = None, result_type: Types | None = None, accumulator_type: Types | None = None, deterministic: bool | None = None, name: str | None = None, func_type: str = "general") -> Any:
+def udtaf(
+    f: Any = None,
+    input_types: Types | None = None,
+    result_type: Types | None = None,
+    accumulator_type: Types | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+) -> Any:
     """A table aggregate."""
     return _wrap("table aggregate", f, result_type, input_types, deterministic, name, func_type)
 

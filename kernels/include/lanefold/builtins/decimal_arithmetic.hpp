@@ -31,7 +31,8 @@ struct DecimalFunction {
 
 struct DecimalPlus : DecimalFunction {
   static Type result_type(std::span<const Argument> x) {
-    return fitted_decimal(std::max(whole_digits(x[0]), whole_digits(x[1])) + 1, std::max(x[0].type.scale, x[1].type.scale));
+    return fitted_decimal(std::max(whole_digits(x[0]), whole_digits(x[1])) + 1,
+                          std::max(x[0].type.scale, x[1].type.scale));
   }
   Int128 eval(Int128 a, Int128 b) const { return decimal_add({a, a_scale}, {b, b_scale}, scale); }
 };

@@ -37,7 +37,9 @@ using Upper = ChangeCase<'a', to_upper>;
 using Lower = ChangeCase<'A', to_lower>;
 
 struct CharLength {
-  static std::int32_t eval(std::string_view text) { return narrow<std::int32_t>(static_cast<std::int64_t>(count_code_points(text))); }
+  static std::int32_t eval(std::string_view text) {
+    return narrow<std::int32_t>(static_cast<std::int64_t>(count_code_points(text)));
+  }
   static std::int32_t eval_ascii(std::string_view text) { return narrow<std::int32_t>(std::ssize(text)); }
 };
 
@@ -52,7 +54,8 @@ struct Substring {
     return text.substr(0, bytes_of(text, static_cast<std::size_t>(length)));
   }
 
-  static std::optional<std::string_view> eval_ascii(std::string_view text, std::int32_t start, std::int32_t length = kAll) {
+  static std::optional<std::string_view> eval_ascii(std::string_view text, std::int32_t start,
+                                                    std::int32_t length = kAll) {
     if (length < 0) return std::nullopt;
     text.remove_prefix(std::min(start < 0 ? from_end(text.size(), start) : from_front(start), text.size()));
     return std::string_view(text.data(), std::min(text.size(), static_cast<std::size_t>(length)));
@@ -95,11 +98,28 @@ class HashCode {
 
   std::int32_t eval_ascii(std::string_view text) const {
     std::uint32_t hash = 0;
-    for (const char c : text) hash = hash * 31 + static_cast<std::uint32_t>(c);
+    if (text.size() < 8) {
+      for (const char c : text) hash = hash * 31 + static_cast<std::uint32_t>(c);
+    } else {
+      // Leading zero bytes change nothing, so the odd bytes are shifted to the end of the first word.
+      const std::size_t odd = (text.size() - 1) % 8 + 1;
+      hash = hash_of_eight(load<std::uint64_t>(text.data()) << (64 - 8 * odd));
+      for (std::size_t at = odd; at < text.size(); at += 8)
+        hash = hash * kFourSteps * kFourSteps + hash_of_eight(load<std::uint64_t>(text.data() + at));
+    }
     return static_cast<std::int32_t>(hash * factor_);
   }
 
  private:
+  static constexpr std::uint32_t kFourSteps = 31 * 31 * 31 * 31;
+
+  /// Joins neighbouring bytes, then pairs, then halves, each within one word.
+  static std::uint32_t hash_of_eight(std::uint64_t bytes) {
+    const std::uint64_t pairs = (bytes & 0x00FF00FF00FF00FF) * 31 + ((bytes >> 8) & 0x00FF00FF00FF00FF);
+    const std::uint64_t fours = (pairs & 0x0000FFFF0000FFFF) * 31 * 31 + ((pairs >> 16) & 0x0000FFFF0000FFFF);
+    return static_cast<std::uint32_t>(fours * kFourSteps + (fours >> 32));
+  }
+
   std::uint32_t factor_ = 0;
 };
 

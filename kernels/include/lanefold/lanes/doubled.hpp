@@ -41,7 +41,9 @@ struct Doubled {
   static constexpr std::size_t kSize = 2 * Half::kSize;
 
   static Register splat(Element value) { return {Half::splat(value), Half::splat(value)}; }
-  static Register load(const void* memory, std::size_t index) { return {Half::load(memory, index), Half::load(memory, index + Half::kSize)}; }
+  static Register load(const void* memory, std::size_t index) {
+    return {Half::load(memory, index), Half::load(memory, index + Half::kSize)};
+  }
   static void store(void* memory, std::size_t index, const Register& value) {
     Half::store(memory, index, value.low);
     Half::store(memory, index + Half::kSize, value.high);

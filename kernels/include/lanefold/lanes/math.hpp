@@ -37,7 +37,8 @@ template <class V, class Libm>
 V on_each_lane(V a, V b, Libm libm) {
   auto results = a.to_array();
   const auto others = b.to_array();
-  for (std::size_t i = 0; i < results.size(); ++i) results[i] = static_cast<typename V::Element>(libm(results[i], others[i]));
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] = static_cast<typename V::Element>(libm(results[i], others[i]));
   return {V::Ops::load(results.data(), 0), {}};
 }
 
@@ -51,7 +52,8 @@ template <class V, class Vector>
     return patch_with_libm(x, V(kNan), libm);
   } else {
     const auto [result, trusted] = vector(x);
-    if (V::Ops::any((!trusted).raw)) [[unlikely]] return patch_with_libm(x, if_else(trusted, result, kNan), libm);
+    if (V::Ops::any((!trusted).raw)) [[unlikely]]
+      return patch_with_libm(x, if_else(trusted, result, kNan), libm);
     return result;
   }
 }
@@ -121,17 +123,20 @@ V tan(V angle) {
 
 template <FloatLanes V>
 V asin(V value) {
-  return lanes::with_libm(value, std::asin, []<class P>(P x) { return lanes::attempt<P>(P::Ops::asin(x.raw), abs(x) <= 1.0); });
+  return lanes::with_libm(value, std::asin,
+                          []<class P>(P x) { return lanes::attempt<P>(P::Ops::asin(x.raw), abs(x) <= 1.0); });
 }
 
 template <FloatLanes V>
 V acos(V value) {
-  return lanes::with_libm(value, std::acos, []<class P>(P x) { return lanes::attempt<P>(P::Ops::acos(x.raw), abs(x) <= 1.0); });
+  return lanes::with_libm(value, std::acos,
+                          []<class P>(P x) { return lanes::attempt<P>(P::Ops::acos(x.raw), abs(x) <= 1.0); });
 }
 
 template <FloatLanes V>
 V atan(V value) {
-  return lanes::with_libm(value, std::atan, []<class P>(P x) { return lanes::attempt<P>(P::Ops::atan(x.raw), abs(x) < 1e300); });
+  return lanes::with_libm(value, std::atan,
+                          []<class P>(P x) { return lanes::attempt<P>(P::Ops::atan(x.raw), abs(x) < 1e300); });
 }
 
 template <FloatLanes V>
@@ -142,7 +147,8 @@ V atan2(V y, std::type_identity_t<V> x) {
     const V half_turn = if_else(y < 0, -std::numbers::pi, std::numbers::pi);
     const V angle = V(V::Ops::atan(slope.raw), {}) + if_else(x < 0, half_turn, 0);
     const auto trusted = abs(slope) > 1e-300 && abs(slope) < 1e300;
-    if (!V::Ops::any((!trusted).raw)) [[likely]] return angle;
+    if (!V::Ops::any((!trusted).raw)) [[likely]]
+      return angle;
     return if_else(trusted, angle, lanes::on_each_lane(y, x, libm));
   } else {
     return lanes::on_each_lane(y, x, libm);
@@ -151,7 +157,8 @@ V atan2(V y, std::type_identity_t<V> x) {
 
 template <FloatLanes V>
 V exp(V value) {
-  return lanes::with_libm(value, std::exp, []<class P>(P x) { return lanes::attempt<P>(P::Ops::exp(x.raw), abs(x) < 700.0); });
+  return lanes::with_libm(value, std::exp,
+                          []<class P>(P x) { return lanes::attempt<P>(P::Ops::exp(x.raw), abs(x) < 700.0); });
 }
 
 /// The natural logarithm.

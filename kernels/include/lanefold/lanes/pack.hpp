@@ -20,7 +20,9 @@ struct Overflow {
   typename Ops::Register marks = Ops::splat(0);
 
   Overflow operator|(Overflow other) const { return {static_cast<typename Ops::Register>(marks | other.marks)}; }
-  static Overflow select(typename Ops::Mask mask, Overflow yes, Overflow no) { return {Ops::select(mask, yes.marks, no.marks)}; }
+  static Overflow select(typename Ops::Mask mask, Overflow yes, Overflow no) {
+    return {Ops::select(mask, yes.marks, no.marks)};
+  }
   bool any() const { return Ops::any(Ops::invert(marks == Ops::splat(0))); }
 };
 

@@ -1,0 +1,23 @@
+# For systems other than Debian 12: create and activate this environment, then use ./run or Meson.
+name: lanefold
+channels: [conda-forge]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - meson
+  - ninja
+  - cmake
+  - pkg-config
+  - xsimd
+  - libhwy
+  - libboost-headers
+  - benchmark
+  - doctest
+  - icu
+  - nlohmann_json
+  - tomlplusplus
+  - tsl_robin_map
+  - xxhash
+  - python >=3.11
+  - pybind11
+  - pip
