@@ -3,6 +3,7 @@ suites = {
   'accumulators': ['accumulators/exactness_test.cpp', 'accumulators/leaders_test.cpp'],
   'operators': [
     'operators/aggregation_test.cpp',
+    'operators/format_test.cpp',
     'operators/functions_test.cpp',
     'operators/state_test.cpp',
     'operators/threads_test.cpp',
