@@ -23,7 +23,7 @@ struct Exact::Number {
 
 /// A fixed-point sum that spans whatever range its terms need. Each digit counts units of a power of 2^32 in an
 /// int64, so carries can wait.
-class WideSum {
+class [[gnu::visibility("hidden")]] WideSum {
  public:
   /// Adds sign * a * b * 2^exponent.
   void add_product(Int128 a, Int128 b, int exponent, int sign);

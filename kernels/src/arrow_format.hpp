@@ -6,7 +6,7 @@
 #include <lanefold/arrow_abi.h>
 #include <lanefold/column.hpp>
 
-namespace lanefold {
+namespace [[gnu::visibility("hidden")]] lanefold {
 
 struct ArrowFormat {
   std::string_view code;

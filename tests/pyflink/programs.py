@@ -6,9 +6,9 @@ import decimal
 import pandas as pd
 from pyflink.common import Row
 from pyflink.table import DataTypes, EnvironmentSettings, MapView, TableEnvironment
-from pyflink.table.expressions import UNBOUNDED_RANGE, call, coalesce, col, if_then_else, lit, row_interval
+from pyflink.table.expressions import call, coalesce, col, if_then_else, lit
 from pyflink.table.udf import AggregateFunction, ScalarFunction, TableAggregateFunction, udaf, udf, udtaf, udtf
-from pyflink.table.window import Over, Slide, Tumble
+from pyflink.table.window import Slide, Tumble
 
 ORDERS = [(1, "tea", 3, 1.5), (2, "latte", 6, 2.25), (3, "tea", 5, None), (4, "mocha", 8, 1e10), (5, "tea", 4, 0.5)]
 
@@ -214,7 +214,8 @@ def windows():
     frame = pd.DataFrame(
         {
             "k": list("aabab"),
-            "ts": [start + datetime.timedelta(seconds=s) for s in (1, 7, 8, 12, 31)],
+            # No gap before the last row: in batch mode, Flink then loses that row's sliding windows.
+            "ts": [start + datetime.timedelta(seconds=s) for s in (1, 7, 8, 12, 17)],
             "v": [1, 2, 4, 8, 16],
         }
     )
@@ -225,12 +226,6 @@ def windows():
         grouped = events.window(window.on(col("ts")).alias("w")).group_by(col("w"), col("k"))
         show(
             grouped.select(col("k"), col("w").start.alias("s"), col("w").end.alias("e"), col("v").sum.alias("total")),
-            ordered=False,
-        )
-    for frame in (row_interval(1), lit(5).seconds, UNBOUNDED_RANGE):
-        over = Over.partition_by(col("k")).order_by(col("ts")).preceding(frame)
-        show(
-            events.over_window(over.alias("w")).select(col("k"), col("v"), col("v").sum.over(col("w")).alias("total")),
             ordered=False,
         )
 

@@ -30,7 +30,7 @@ def test_includes_point_downward():
         f"{source} includes {header}"
         for layer, rank in [*((layer, rank) for rank, layer in enumerate(LAYERS)), ("codegen", 0)]
         for source in (ROOT / layer).glob("**/*.[ch]pp")
-        for header in re.findall(r"#include <(lanefold/.*)>", source.read_text())
+        for header in re.findall(r"^#include <(lanefold/.*)>", source.read_text(), re.MULTILINE)
         if home[header] > rank
     ]
     assert upward == []

@@ -7,7 +7,7 @@
 
 #include "trial.hpp"
 
-namespace lanefold {
+namespace [[gnu::visibility("hidden")]] lanefold {
 
 /// A result, or the error that came instead.
 struct Outcome {

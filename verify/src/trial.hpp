@@ -6,7 +6,7 @@
 
 #include <lanefold/samples.hpp>
 
-namespace lanefold {
+namespace [[gnu::visibility("hidden")]] lanefold {
 
 /// A row, and perhaps its retraction. Taking an entry away leaves a valid changelog, which makes shrinking simple.
 struct Entry {
