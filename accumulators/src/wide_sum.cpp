@@ -124,9 +124,9 @@ Exact::Number WideSum::number() const {
   if (nans != 0 || (positive != 0 && negative != 0)) return {0, 0, std::numeric_limits<double>::quiet_NaN()};
   if (positive != 0 || negative != 0) return {0, 0, positive != 0 ? kInfinity : -kInfinity};
   Exact::Number result{0, kDigitBits * lowest_};
-  for (auto digit = digits_.rbegin(); digit != digits_.rend(); ++digit) {
+  for (std::size_t i = digits_.size(); i-- > 0;) {
     result.mantissa *= std::uint64_t{1} << kDigitBits;
-    result.mantissa += *digit;
+    result.mantissa += digits_[i];
   }
   return result;
 }

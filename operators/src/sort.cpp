@@ -12,7 +12,7 @@ namespace {
 /// NULL is below every value.
 int compare_data(const Datum& a, const Datum& b) {
   if (a.is_null() || b.is_null()) return int{!a.is_null()} - int{!b.is_null()};
-  const auto sign = [](auto order) { return int{order > 0} - int{order < 0}; };
+  const auto sign = [](auto order) { return int{std::is_gt(order)} - int{std::is_lt(order)}; };
   return visit_storage(a.type().storage(), [&]<class T>(T) {
     if constexpr (std::is_same_v<T, Cell>) {
       return sign(Value(a) <=> Value(b));

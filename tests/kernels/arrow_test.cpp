@@ -245,7 +245,7 @@ TEST_CASE("a malformed array is refused, and still released") {
   Producer p;
   const auto fault_in = [&](Producer::Node bad) {
     const int before = p.releases;
-    const std::string message = error_of([&] { import_column(*bad.schema, bad.array); });
+    std::string message = error_of([&] { import_column(*bad.schema, bad.array); });
     CHECK(p.releases == before + 1);
     return message;
   };

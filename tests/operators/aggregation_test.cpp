@@ -87,10 +87,10 @@ void check_against_model(const ModelRows& changes, bool updating, const KeyColum
     };
     CHECK(sorted(lines(output(5000, Emission::AtEnd))) == last);
     CHECK(final_lines(output(5000, Emission::PerBatch)) == last);
-    CHECK(incremental ? final_lines(output(37, Emission::PerBatch)) == last
-                      : lines(output(37, Emission::PerBatch)) == per_batch);
-    CHECK(incremental ? final_lines(output(1100, Emission::PerRow)) == last
-                      : lines(output(1100, Emission::PerRow)) == per_row);
+    CHECK((incremental ? final_lines(output(37, Emission::PerBatch)) == last
+                       : lines(output(37, Emission::PerBatch)) == per_batch));
+    CHECK((incremental ? final_lines(output(1100, Emission::PerRow)) == last
+                       : lines(output(1100, Emission::PerRow)) == per_row));
     CHECK(final_lines(run(job, in_batches(input, 29),
                           {Aggregate{keys, expressions, Emission::PerBatch, Phase::Partial},
                            Aggregate{keys, expressions, Emission::PerBatch, Phase::Merge}})) == last);

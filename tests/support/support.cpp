@@ -132,7 +132,7 @@ Table run(Job& job, const Table& input, const std::vector<Query>& queries) {
 
 Lines everywhere(const Table& input, const std::vector<Query>& queries) {
   Job threaded{.threads = 2};
-  const Lines first = outcome(threaded, input, queries);
+  Lines first = outcome(threaded, input, queries);
   for_each_mode([&](Job& job) {
     CHECK(outcome(job, input, queries) == first);
     if (input.rows() < 100) CHECK(outcome(job, in_batches(input, 1), queries) == first);

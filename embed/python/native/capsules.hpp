@@ -14,7 +14,7 @@ template <class Struct, class Fill>
 py::capsule make_capsule(const char* name, Fill fill) {
   auto held = std::make_unique<Released<Struct>>();
   fill(&held->value);
-  const py::capsule capsule(held.get(), name, [](PyObject* self) {
+  py::capsule capsule(held.get(), name, [](PyObject* self) {
     delete static_cast<Released<Struct>*>(PyCapsule_GetPointer(self, PyCapsule_GetName(self)));
   });
   static_cast<void>(held.release());

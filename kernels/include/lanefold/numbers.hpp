@@ -50,7 +50,7 @@ inline std::int64_t floor_divide(std::int64_t value, std::int64_t divisor) {
 /// One bit pattern for every NaN.
 template <std::floating_point T>
 T canonical_nan(T value) {
-  return value == value ? value : std::numeric_limits<T>::quiet_NaN();
+  return value == value ? value : std::numeric_limits<T>::quiet_NaN();  // NOLINT(misc-redundant-expression)
 }
 
 template <std::floating_point T>

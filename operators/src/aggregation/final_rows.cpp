@@ -11,7 +11,7 @@ std::span<const std::uint32_t> FinalRows::add(const KeyIndex& index, std::size_t
     auto column = out_.columns.rbegin();
     for (std::size_t i = calls_.size(); i-- > 0;) {
       auto& results = calls_[i].results.columns;
-      for (auto result = results.rbegin(); result != results.rend(); ++result) std::swap(*result, *column++);
+      column = std::swap_ranges(results.rbegin(), results.rend(), column);
     }
   };
   lend();

@@ -17,7 +17,7 @@
 namespace lanefold {
 namespace {
 
-constexpr std::string_view kMark = "LANEFILE";
+constexpr std::string_view kFileMark = "LANEFILE";
 
 [[noreturn]] void refuse(const std::string& path, const char* action, const std::string& cause) {
   throw Error("the state file " + quote(path) + " cannot be " + action + ": " + cause);
@@ -40,7 +40,7 @@ void write_state_file(const std::string& path, std::span<const std::string> part
   Writer payload;
   payload.write_count(parts.size());
   for (const std::string& part : parts) payload.write(part);
-  const std::string bytes = seal(kMark, payload.bytes());
+  const std::string bytes = seal(kFileMark, payload.bytes());
   const std::string folder = std::filesystem::absolute(path).parent_path();
 
   std::string temporary = path + ".XXXXXX";
@@ -65,7 +65,7 @@ std::vector<std::string> read_state_file(const std::string& path) {
   std::ostringstream bytes;
   bytes << file.rdbuf();
   try {
-    return Reader(unseal(kMark, bytes.view())).read<std::vector<std::string>>();
+    return Reader(unseal(kFileMark, bytes.view())).read<std::vector<std::string>>();
   } catch (const Error& error) {
     refuse(path, "read", error.what());
   }
