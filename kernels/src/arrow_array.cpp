@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include <lanefold/arrow.hpp>
@@ -164,6 +166,33 @@ void export_with_children(const Column& column, const std::vector<Column>& child
   out->private_data = held.release();
 }
 
+Column kind_codes(const Batch& batch) {
+  if (batch.kinds) return *batch.kinds;
+  ColumnBuilder inserts(TypeId::TinyInt);
+  std::fill_n(static_cast<RowKind*>(inserts.extend(batch.size)), batch.size, RowKind::Insert);
+  return inserts.finish();
+}
+
+/// Every name has two bytes, so the offsets are known without appending row by row.
+Column kind_names(const Batch& batch) {
+  const std::size_t rows = batch.size;
+  if (rows > std::numeric_limits<std::int32_t>::max() / 2) fail("the row kinds pass the limit of 2 GiB in one batch");
+  std::array<std::uint16_t, 4> names;
+  for (std::size_t code = 0; code < names.size(); ++code)
+    names[code] = load<std::uint16_t>(to_string(static_cast<RowKind>(code)).data(), 0);
+
+  const auto buffer = std::make_shared<Buffer>();
+  char* offsets = buffer->extend(4 * (rows + 1) + 2 * rows);
+  char* text = offsets + 4 * (rows + 1);
+  for (std::size_t row = 0; row <= rows; ++row) store(offsets, row, static_cast<std::uint32_t>(2 * row));
+  if (const RowKind* codes = batch.kind_codes()) {
+    for (std::size_t row = 0; row < rows; ++row) store(text, row, names[static_cast<std::size_t>(codes[row])]);
+  } else {
+    for (std::size_t row = 0; row < rows; ++row) store(text, row, names[0]);
+  }
+  return {.type = TypeId::String, .size = rows, .values = offsets, .text = text, .owner = buffer};
+}
+
 }  // namespace
 
 Column import_column(const ArrowSchema& schema, ArrowArray* array) {
@@ -209,15 +238,7 @@ void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out, Kin
   whole.type = TypeId::Row;
   whole.size = batch.size;
   if (!schema.updating) return export_with_children(whole, batch.columns, out);
-  if (kinds == KindsAs::Codes && batch.kinds) {
-    whole.children.push_back(*batch.kinds);
-  } else {
-    ColumnBuilder column(kinds == KindsAs::Text ? TypeId::String : TypeId::TinyInt);
-    for (std::size_t row = 0; row < batch.size; ++row) {
-      kinds == KindsAs::Text ? column.append(to_string(batch.kind(row))) : column.append(std::int8_t{0});
-    }
-    whole.children.push_back(column.finish());
-  }
+  whole.children.push_back(kinds == KindsAs::Text ? kind_names(batch) : kind_codes(batch));
   whole.children.insert(whole.children.end(), batch.columns.begin(), batch.columns.end());
   export_column(whole, out);
 }
