@@ -104,6 +104,15 @@ def test_the_environment_forces_an_isa(small, isa):
     assert f"3 rows, {isa}" in run_command("compare", small, *CALL, LANEFOLD_ISA=isa).stdout
 
 
+def test_a_title_above_the_header_gets_advice_that_works_in_an_ascii_terminal(tmp_path):
+    path = tmp_path / "titled.csv"
+    path.write_text("Report,\ncity,v\nZürich,3\n", encoding="utf-8")
+    call = ("--by", "city", "--call", "sum(v)")
+    assert "give --skip" in refusal("compare", path, *call)
+    printed = run_command("compare", path, *call, "--skip", 1, PYTHONIOENCODING="ascii").stdout
+    assert printed.splitlines()[1].split() == ["Z\\xfcrich", "3"]
+
+
 def test_bad_input_gets_one_line(small, tmp_path):
     lacking = "neon" if "neon" not in lanefold.supported_isas() else "avx2"
     assert "there is no file" in refusal("compare", tmp_path / "gone.csv", *CALL)

@@ -1,6 +1,7 @@
 """The `lanefold` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 1 if results differ or a check fails, and with 2 on bad input."""
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may lack a letter that the data holds.
     try:
         status: int = options.run(options)
         sys.stdout.flush()

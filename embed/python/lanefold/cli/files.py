@@ -87,7 +87,11 @@ def read(path: Path, columns: Sequence[str], options: argparse.Namespace) -> pa.
         else:
             relation = connection.read_parquet(name, hive_partitioning=False)
         names = _native.Schema([(column, _native.Type("NULL")) for column in relation.columns], False)
-        wanted = sorted({names.index_of(column) for column in columns}) or [0]
+        try:
+            wanted = sorted({names.index_of(column) for column in columns}) or [0]
+        except _native.Error as error:
+            advice = ". If that is not the header, give --skip or --delimiter." if kind == "csv" else ""
+            raise _native.Error(f"{error}{advice}") from None
         table = pa.table(relation.project(", ".join(f"#{position + 1}" for position in wanted)))
         return table.cast(pa.schema(field.with_type(_signed(field.type)) for field in table.schema))
 
