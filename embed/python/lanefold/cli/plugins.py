@@ -96,7 +96,7 @@ def build_plugin(name: str, output: Path | None = None, verbose: bool = False) -
     if verbose:
         print(done.stderr, end="", file=sys.stderr)
     if done.returncode != 0:
-        raise _native.Error(_first_error(done.stderr).removeprefix("./"))
+        raise _native.Error(_first_error(done.stderr).removeprefix("./").removeprefix(f"{Path.cwd()}/"))
     return output
 
 
