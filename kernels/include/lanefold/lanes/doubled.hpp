@@ -21,7 +21,6 @@ struct Twins {
   ~Twins() = default;
 
   friend auto operator*(const Twins& a, const Twins& b) { return lanes::Twins(a.low * b.low, a.high * b.high); }
-  friend auto operator/(const Twins& a, const Twins& b) { return lanes::Twins(a.low / b.low, a.high / b.high); }
   friend auto operator==(const Twins& a, const Twins& b) { return lanes::Twins(a.low == b.low, a.high == b.high); }
   friend auto operator<(const Twins& a, const Twins& b) { return lanes::Twins(a.low < b.low, a.high < b.high); }
   friend auto operator<=(const Twins& a, const Twins& b) { return lanes::Twins(a.low <= b.low, a.high <= b.high); }
@@ -60,6 +59,7 @@ struct Doubled {
   LANEFOLD_ON_BOTH_HALVES(invert)
   LANEFOLD_ON_BOTH_HALVES(negate)
   LANEFOLD_ON_BOTH_HALVES(abs)
+  LANEFOLD_ON_BOTH_HALVES(divide)
   LANEFOLD_ON_BOTH_HALVES(sqrt)
   LANEFOLD_ON_BOTH_HALVES(floor)
   LANEFOLD_ON_BOTH_HALVES(ceil)

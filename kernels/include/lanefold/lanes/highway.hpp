@@ -56,6 +56,7 @@ struct Highway {
 
   static Register negate(Register x) { return hn::Neg(x); }
   static Register abs(Register x) { return hn::Abs(x); }
+  static Register divide(Register a, Register b) { return a / b; }
   static Register sqrt(Register x) { return hn::Sqrt(x); }
   static Register floor(Register x) { return hn::Floor(x); }
   static Register ceil(Register x) { return hn::Ceil(x); }

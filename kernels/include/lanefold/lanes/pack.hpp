@@ -98,7 +98,7 @@ struct Pack {
   friend Pack operator/(Pack a, Pack b)
     requires kFloating
   {
-    return {a.raw / b.raw, {}};
+    return {Ops::divide(a.raw, b.raw), {}};
   }
   friend Pack operator-(Pack a) {
     if constexpr (kFloating) {

@@ -51,6 +51,7 @@ struct Plain {
 
   static T negate(T x) { return -x; }
   static T abs(T x) { return std::abs(x); }
+  static T divide(T a, T b) { return a / b; }
   static T sqrt(T x) { return std::sqrt(x); }
   static T floor(T x) { return std::floor(x); }
   static T ceil(T x) { return std::ceil(x); }

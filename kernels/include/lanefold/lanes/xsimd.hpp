@@ -60,7 +60,19 @@ struct Xsimd {
 
   static Register negate(Register x) { return x ^ splat(-0.0); }
   static Register abs(Register x) { return xsimd::abs(x); }
-  static Register sqrt(Register x) { return xsimd::sqrt(x); }
+  // On NEON xsimd only estimates the quotient and the root of a float.
+  static Register divide(Register a, Register b) {
+#if defined(__aarch64__)
+    if constexpr (std::is_same_v<T, float>) return vdivq_f32(a, b);
+#endif
+    return a / b;
+  }
+  static Register sqrt(Register x) {
+#if defined(__aarch64__)
+    if constexpr (std::is_same_v<T, float>) return vsqrtq_f32(x);
+#endif
+    return xsimd::sqrt(x);
+  }
   // On NEON xsimd's rounding loses the sign of a zero.
   static Register floor(Register x) { return xsimd::floor(x) | (x & splat(-0.0)); }
   static Register ceil(Register x) { return xsimd::ceil(x) | (x & splat(-0.0)); }
