@@ -26,6 +26,7 @@ native_module = python.extension_module(
   link_args: '-Wl,--exclude-libs,ALL',
   override_options: ['optimization=2'],
   install: true,
+  install_tag: 'python-runtime',
   subdir: 'lanefold',
 )
 install_subdir(

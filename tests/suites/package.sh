@@ -9,7 +9,8 @@ python3 -m venv venv
 venv/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir wheels \
   --config-settings=setup-args=-Doptimization=0 "git+file://$checkout"
 venv/bin/pip install --quiet --disable-pip-version-check "$(echo wheels/*.whl)[cli]"
-if readelf -d venv/lib/*/site-packages/lanefold/_native*.so | grep hwy; then exit 1; fi
+readelf -d venv/lib/*/site-packages/lanefold/_native*.so >needed.txt
+if grep hwy needed.txt; then exit 1; fi
 venv/bin/lanefold new mine
 venv/bin/lanefold build mine
 printf 'k,v\na,3\na,4\n' >rows.csv
