@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -32,10 +31,9 @@ def pkgconfig_folder():
 
 @pytest.fixture(scope="session")
 def scaffold(tmp_path_factory):
-    """A folder from `lanefold new`, built, and the seconds that building took."""
+    """A folder from `lanefold new`, built."""
     parent = tmp_path_factory.mktemp("a folder with spaces")
     assert run_command("new", "mine", cwd=parent).returncode == 0
-    start = time.monotonic()
     built = run_command("build", "mine", cwd=parent)
     assert built.returncode == 0, built.stderr
-    return parent / "mine", time.monotonic() - start
+    return parent / "mine"

@@ -19,7 +19,7 @@ def generate(folder, manifest):
 
 
 def test_the_scaffold_builds_checks_and_runs(scaffold):
-    folder, _ = scaffold
+    folder = scaffold
     checked = run_command("check", folder)
     assert checked.returncode == 0, checked.stdout
     assert checked.stdout.endswith("24 passed, 0 failed\n")
@@ -39,7 +39,7 @@ def test_the_scaffold_builds_checks_and_runs(scaffold):
 
 
 def test_an_edited_function_is_rebuilt_and_its_bug_is_found(scaffold, tmp_path):
-    folder = shutil.copytree(scaffold[0], tmp_path / "mine")
+    folder = shutil.copytree(scaffold, tmp_path / "mine")
     header = folder / "mine.hpp"
     text = header.read_text().replace("add(state, value, -1);", "state.copies.erase(value);")
     fast_path = "struct Digits {\n  static void eval_ascii(auto& out, std::string_view) { out.collect(0, 0); }"
@@ -67,11 +67,11 @@ def test_a_plugin_for_another_abi_is_refused(tmp_path):
 
 
 def test_new_and_build_refuse_bad_names(scaffold, tmp_path):
-    assert "already exists" in refusal("new", scaffold[0])
+    assert "already exists" in refusal("new", scaffold)
     assert "is not a name" in refusal("new", tmp_path / 'a";b')
     assert "there is no manifest" in refusal("build", tmp_path)
     assert "no folder, file or function" in refusal("check", "nothing")
-    assert "no C++ compiler" in refusal("build", scaffold[0], CXX="no-such-compiler")
+    assert "no C++ compiler" in refusal("build", scaffold, CXX="no-such-compiler")
 
 
 @pytest.mark.parametrize(
