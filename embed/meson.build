@@ -82,3 +82,21 @@ configure_file(
 if with_python
   subdir('python')
 endif
+
+if get_option('duckdb').enabled() or get_option('flink').enabled()
+  hosts_dir = with_python ? package_dir / 'hosts' : get_option('libdir') / 'lanefold'
+  host_include = [public_include, include_directories('.')]
+  host_options = {
+    'include_directories': host_include,
+    'link_with': static_library('lanefold_sql', 'sql/values.cpp', include_directories: host_include),
+    'dependencies': lanefold_dep,
+    'gnu_symbol_visibility': 'hidden',
+    'link_args': '-Wl,--exclude-libs,ALL',
+    'override_options': get_option('optimization') == '3' ? ['optimization=2'] : [],
+  }
+endif
+foreach host : ['duckdb', 'flink']
+  if get_option(host).enabled()
+    subdir(host)
+  endif
+endforeach

@@ -28,6 +28,7 @@ operators_lib = static_library(
   'src/keys/text_index.cpp',
   'src/keys/word_index.cpp',
   'src/operator.cpp',
+  'src/settings.cpp',
   'src/sort.cpp',
   'src/stage.cpp',
   'src/state/envelope.cpp',

@@ -30,6 +30,17 @@ unit_tests = executable('lanefold-tests', support, test_sources, kwargs: test_op
 # All that a build for ThreadSanitizer needs.
 executable('lanefold-thread-tests', support, 'operators/threads_test.cpp', kwargs: test_options)
 
+# For the hosts' tests.
+shared_module(
+  'test_functions',
+  'functions/plugin.cpp',
+  modules['test_functions'],
+  name_prefix: '',
+  gnu_symbol_visibility: 'hidden',
+  link_args: '-Wl,--exclude-libs,ALL',
+  kwargs: test_options,
+)
+
 foreach suite, sources : suites
   test(suite, unit_tests, args: '--source-file=*tests/@0@/*'.format(suite), suite: 'cpp', timeout: 1200)
 endforeach

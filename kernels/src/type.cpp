@@ -24,7 +24,8 @@ TypeId parse_type_name(Tokens& tokens) {
 
 Type parse_nested(Tokens& tokens, int depth) {
   if (depth > kMaxNesting) throw Error("a type nests deeper than the limit of " + std::to_string(kMaxNesting));
-  Type type = parse_type_name(tokens);
+  const std::string zone = tokens.accept("TIMESTAMP_LTZ") ? "UTC" : "";
+  Type type = zone.empty() ? parse_type_name(tokens) : Type::timestamp(6, zone);
   if (type.id == TypeId::Array || type.id == TypeId::Row) {
     tokens.expect("<");
     do {
@@ -35,7 +36,7 @@ Type parse_nested(Tokens& tokens, int depth) {
   } else if ((type.id == TypeId::Decimal || type.id == TypeId::Timestamp) && tokens.accept("(")) {
     const int precision = tokens.take_small_integer();
     type = type.id == TypeId::Timestamp
-               ? Type::timestamp(precision)
+               ? Type::timestamp(precision, zone)
                : Type::decimal(precision, tokens.accept(",") ? tokens.take_small_integer() : 0);
     tokens.expect(")");
   }

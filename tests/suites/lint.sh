@@ -1,8 +1,15 @@
 # Formatting, lints and types.
 apt_needs git clang-format-16 clang-tidy-16
 pip_needs ruff mypy matplotlib duckdb pyarrow
+enable duckdb
+needs_flink
 git ls-files '*.[ch]pp' '*.[ch]' | grep -v /templates/ | xargs clang-format-16 --dry-run --Werror
 ruff format --no-cache --check .
 ruff check --no-cache .
 mypy --cache-dir build/mypy
 python3 tests/suites/tidy.py build clang-tidy-16
+
+maven() { mvn --batch-mode --quiet --file embed/flink/pom.xml "$@"; }
+maven dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps -DoutputDirectory="$PWD/build"
+git ls-files '*.java' | xargs java -jar build/google-java-format-1.28.0-all-deps.jar --dry-run --set-exit-if-changed
+maven checkstyle:check

@@ -8,7 +8,7 @@ def unsupported(what: str) -> Callable[..., NoReturn]:
     def refuse(*_args: Any, **_kwargs: Any) -> NoReturn:
         raise NotImplementedError(
             f"lanefold has no {what}. Use DuckDB or Flink for that: DuckDB's results come in through from_arrow and go "
-            "back through to_arrow, and either engine can run lanefold's functions through its C interface."
+            "back through to_arrow, and lanefold.duckdb and lanefold.flink run lanefold's functions in each."
         )
 
     return refuse

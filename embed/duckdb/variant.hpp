@@ -1,0 +1,73 @@
+/// DuckDB's C API fixes a function's result type when it is registered. So an overload with open types is registered
+/// once for each of the usual ways to settle them.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "duckdb/vectors.hpp"
+#include "sql/values.hpp"
+
+namespace lanefold::duckdb {
+
+struct Variant {
+  std::shared_ptr<const Catalog> catalog;  ///< In which the function has this overload alone.
+  std::shared_ptr<const Overload> overload;
+  std::vector<Argument> arguments;  ///< An ANY on which the result does not depend stays ANY.
+  Type result;
+  Job job;
+
+  /// Whether nothing is left to learn from a call's rows.
+  bool is_settled() const;
+  /// With the types and the literals that a chunk shows. With no chunk, an ANY is NULL.
+  std::vector<Argument> arguments_of(duckdb_data_chunk chunk) const;
+  Resolution resolve(const std::vector<Argument>& actual) const;
+};
+
+std::vector<Variant> variants_of(const Catalog& catalog, const std::string& name, const Job& job);
+
+/// One function opened for one thread.
+template <class Values>
+struct Instance {
+  Instance(const void* of_binding, const Resolution& call, const Job& job)
+      : binding(of_binding), values(call, job), reader(call.context.arguments) {}
+
+  const void* binding;  ///< The same for all instances of one call.
+  std::mutex mutex;
+  Values values;
+  ChunkReader reader;
+};
+
+/// Threads are numbered as they first ask, and numbers come round again.
+std::size_t thread_number();
+
+/// A variant's instances: one for each thread and each set of actual arguments. They last as long as the database.
+template <class Values>
+class Instances {
+ public:
+  explicit Instances(Variant variant) : variant_(std::move(variant)), settled_(variant_.is_settled()) {}
+
+  Instance<Values>& of_this_thread(duckdb_data_chunk chunk) {
+    std::vector<Argument> actual;
+    std::string key;
+    if (!settled_) actual = variant_.arguments_of(chunk);
+    for (const auto& [type, literal] : actual) key += to_string(type) + (literal ? describe(*literal, type) : "") + ";";
+    const std::lock_guard lock(mutex_);
+    auto& by_thread = bindings_[key];
+    auto& instance = by_thread[thread_number()];
+    if (!instance) {
+      instance = std::make_unique<Instance<Values>>(
+          &by_thread, variant_.resolve(settled_ ? variant_.arguments : actual), variant_.job);
+    }
+    return *instance;
+  }
+
+ private:
+  Variant variant_;
+  bool settled_;
+  std::mutex mutex_;
+  std::map<std::string, std::map<std::size_t, std::unique_ptr<Instance<Values>>>> bindings_;
+};
+
+}  // namespace lanefold::duckdb

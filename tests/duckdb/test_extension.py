@@ -1,0 +1,221 @@
+"""The extension in the current DuckDB, against DuckDB's own functions and Python's exact arithmetic."""
+
+import datetime
+import math
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import duckdb
+import lanefold
+import lanefold.duckdb
+import pytest
+
+PLUGIN = os.environ["LANEFOLD_TEST_PLUGIN"]
+
+
+def connect(database=":memory:", **options):
+    return duckdb.connect(database, config={"allow_unsigned_extensions": True, "threads": 4}, **options)
+
+
+@pytest.fixture(scope="module")
+def db():
+    with connect() as connection:
+        lanefold.duckdb.load(connection, plugins=[PLUGIN], parameters={"hashcode_factor": "3"})
+        # Several row groups, so that several threads take part.
+        connection.execute(
+            """CREATE TABLE t AS SELECT i, (hash(i) % 50000)::INT AS k, (i % 7)::INT AS few,
+                 CASE WHEN i % 11 > 0 THEN (hash(i + 1) % 1000)::BIGINT END AS v, (hash(i + 2) % 9)::INT AS w,
+                 repeat('é', (i % 20)::INT) || v AS s FROM range(500000) r(i);
+               CREATE VIEW small AS FROM t WHERE i < 5000"""
+        )
+        yield connection
+
+
+def one(db, query):
+    return db.execute(query).fetchall()[0]
+
+
+PAIRS = [
+    ("lf_weighted_avg(v, w){0}", "sum(v * w){0} // nullif(sum(w + 0 * v){0}, 0)"),
+    ("lf_count(s){0}", "count(s){0}"),
+    ("lf_max(s){0}", "max(s){0}"),
+    ("lf_sum(v::DECIMAL(9, 2)){0}", "sum(v){0}"),
+    ("[x.value FOR x IN top2(v){0}]", "coalesce(max(v, 2){0}, [])"),
+    ("[x.value FOR x IN top_n(v, 3){0}]", "coalesce(max(v, 3){0}, [])"),
+    ("bug_opaque(v + 14){0}", "count(v){0}"),
+]
+FORMS = [
+    ("", "FROM t"),
+    ("", "FROM t WHERE i < 0"),
+    ("", "FROM t GROUP BY few"),
+    ("", "FROM t GROUP BY k"),
+    ("", "FROM small GROUP BY ROLLUP (few, w)"),
+    (" FILTER (WHERE w > 6)", "FROM t GROUP BY k"),
+    (" OVER ()", "FROM small"),
+    (" OVER (PARTITION BY few)", "FROM small"),
+    (" OVER (PARTITION BY few ORDER BY i)", "FROM small"),
+    (" OVER (ORDER BY i ROWS BETWEEN 40 PRECEDING AND 2 FOLLOWING)", "FROM small"),
+    (" OVER (ORDER BY i ROWS BETWEEN 3 PRECEDING AND 3 FOLLOWING EXCLUDE CURRENT ROW)", "FROM small"),
+    (" OVER (ROWS UNBOUNDED PRECEDING)", "FROM small WHERE i < 500"),
+]
+
+
+@pytest.mark.parametrize(("suffix", "source"), FORMS)
+def test_aggregates_agree_with_duckdbs_own(db, suffix, source):
+    for ours, theirs in PAIRS:
+        query = f"SELECT {ours.format(suffix)} AS ours, {theirs.format(suffix)} AS theirs {source}"
+        rows, wrong = one(db, f"SELECT count(*), count(*) FILTER (ours IS DISTINCT FROM theirs) FROM ({query})")
+        assert rows > 0
+        assert wrong == 0, query
+
+
+def test_distinct_and_order_by_inside_the_call(db):
+    query = "SELECT {}(DISTINCT v), {}(v ORDER BY -i) FILTER (v IS NOT NULL) FROM t GROUP BY k ORDER BY k"
+    assert db.sql(query.format("lf_sum", "collect")).fetchall() == [
+        (total, values or []) for total, values in db.sql(query.format("sum", "list")).fetchall()
+    ]
+
+
+def test_frames_keep_the_order_of_their_rows(db):
+    frame = "OVER (ORDER BY i ROWS 100 PRECEDING)"
+    assert one(db, f"SELECT bool_and(a = b) FROM (SELECT collect(i) {frame} a, list(i) {frame} b FROM small)") == (
+        True,
+    )
+
+
+def test_one_state_for_many_rows(db):
+    assert db.sql("SELECT lf_sum(x) OVER () FROM (VALUES (1), (2), (3)) v(x)").fetchall() == [(6,)] * 3
+
+
+def test_float_sums_are_exact_on_any_number_of_threads(db):
+    values = "(v - 500.1)::DOUBLE * pow(2, w * 9)"
+    exact = math.fsum(x for (x,) in db.sql(f"SELECT {values} FROM t WHERE v IS NOT NULL").fetchall())
+    assert one(db, f"SELECT lf_sum({values}) FROM t") == (exact,)
+
+
+def test_queries_can_run_side_by_side(db):
+    query = "SELECT sum(a) FROM (SELECT {}(v) a FROM t GROUP BY k)"
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(lambda _: one(db.cursor(), query.format("lf_max")), range(12))) == {
+            one(db, query.format("max"))
+        }
+
+
+def test_scalars_agree_with_duckdbs_own(db):
+    assert one(
+        db,
+        """SELECT bool_and(lf_upper(s) IS NOT DISTINCT FROM upper(s) AND lf_plus(v, w) IS NOT DISTINCT FROM v + w
+             AND lf_less_than(v, 500) IS NOT DISTINCT FROM v < 500 AND or_zero(v) = coalesce(v, 0)
+             AND lf_concat(s, '-', s) IS NOT DISTINCT FROM s || '-' || s) FROM t""",
+    ) == (True,)
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("round(haversine(0, 0, 90.0, 0))", 10008),
+        ("hash_code('a')", 291),
+        ("lf_abs(NULL::INT)", None),
+        ("count_present(1, NULL, 3)", 2),
+        ("cents(1.25)", Decimal("125.00")),
+        ("lf_round(1.25, 1)", Decimal("1.3")),
+        ("lf_identity(DATE '1969-07-20')", datetime.date(1969, 7, 20)),
+        ("lf_identity('\\xFF'::BLOB)", b"\xff"),
+        (
+            "lf_show([{'a': 1.5, 'b': [true, NULL]}])",
+            "ARRAY<ROW<a DECIMAL(2,1), b ARRAY<BOOLEAN>>> [(1.5, [TRUE, NULL])]",
+        ),
+        ("lf_scale([1, NULL], 2)", [2.0, None]),
+        ("flip({'n': 1, 's': 'a long string, not inlined'})", {"s": "a long string, not inlined", "n": 1}),
+        ("lf_split('a bc')", [{"word": "a", "length": 1}, {"word": "bc", "length": 2}]),
+        ("lf_split(NULL)", []),
+        ("lf_mode('a')", {"word": "a", "copies": 1}),
+        ("lf_mode(NULL)", None),
+        ("census(1)", [1]),
+        ("top_n(5, 1, 'x')", [{"value": 5, "rank": 1, "payload": "x"}]),
+        ("lf_weighted_avg(0.1, 3)", Decimal("0.1")),
+    ],
+)
+def test_types_cross_both_ways(db, call, expected):
+    assert one(db, f"SELECT {call}") == (expected,)
+
+
+def test_table_functions_unnest(db):
+    assert one(db, "SELECT count(*), sum(n) FROM (SELECT unnest(series(w)) n FROM t)") == one(
+        db, "SELECT sum(w), sum(w * (w - 1) // 2) FROM t"
+    )
+
+
+def test_a_function_that_is_not_deterministic_is_called_for_each_row(db):
+    assert one(db, "SELECT count(DISTINCT ticket()) FROM range(100)") == (100,)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("SELECT grumpy(v) FROM t", "grumpy failed: unlucky"),
+        ("SELECT bug_opaque(v) FROM t GROUP BY k", "bug_opaque failed: unlucky"),
+        ("SELECT lf_sum(v + 9000000000000000000) FROM t GROUP BY k", "sum failed: overflow"),
+        ("SELECT top_n(v, w + 1) FROM t", "N must be a literal"),
+        ("SELECT top_n(v, 1 + (i > 2047)::INT) FROM t", "needs its literals to be constant"),
+        ("SELECT lf_show(uuid())", "a type that lanefold lacks"),
+        ("SELECT lf_parse('1', 'DOUBLE')", "would give DOUBLE here"),
+    ],
+)
+def test_an_error_names_its_cause_and_harms_no_later_query(db, query, cause):
+    with pytest.raises(duckdb.Error, match=cause):
+        db.execute(query).fetchall()
+    assert one(db, "SELECT lf_sum(v), top_n(v, 1)[1].value FROM t") == one(db, "SELECT sum(v), max(v) FROM t")
+
+
+def test_duckdbs_own_names_keep_their_meaning(db):
+    assert one(db, "SELECT avg(x), lf_avg(x) FROM (VALUES (1), (2)) v(x)") == (1.5, 1)
+
+
+def test_loading_leaves_a_file_as_it_was(tmp_path):
+    path = tmp_path / "data.duckdb"
+    connect(path).close()
+    before = path.read_bytes()
+    with connect(path, read_only=True) as connection:
+        connection.begin()
+        lanefold.duckdb.load(connection)
+        lanefold.duckdb.load(connection)
+        with pytest.raises(lanefold.Error, match="once for each database"):
+            lanefold.duckdb.load(connection, plugins=[PLUGIN])
+        connection.commit()
+        assert one(connection, "SELECT lf_weighted_avg(4, 2)") == (4,)
+    assert path.read_bytes() == before
+
+
+def test_a_failed_load_says_why_and_can_be_tried_again():
+    with pytest.raises(lanefold.Error, match="allow_unsigned_extensions"):
+        lanefold.duckdb.load(duckdb.connect())
+    connection = connect()
+    with pytest.raises(duckdb.Error, match=r"it's\.so.* cannot be loaded"):
+        lanefold.duckdb.load(connection, plugins=["it's.so"])
+    lanefold.duckdb.load(connection)
+    assert one(connection, "SELECT lf_abs(-1)") == (1,)
+
+
+def test_an_old_duckdb_gets_no_aggregates_and_says_why():
+    program = """
+import duckdb, lanefold.duckdb
+db = duckdb.connect(config={"allow_unsigned_extensions": True})
+lanefold.duckdb.load(db)
+print(duckdb.__version__[0], db.sql("SELECT lf_upper('a')").fetchone())
+db.execute("SELECT lf_weighted_avg(1, 1)").fetchall()
+"""
+    path = os.pathsep.join([os.environ["LANEFOLD_OLD_DUCKDB"], os.environ["PYTHONPATH"]])
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        env={**os.environ, "PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.stdout == "1 ('A',)\n"
+    assert "UserWarning: lanefold's aggregates need DuckDB 2.0" in done.stderr
+    assert "weighted_avg needs DuckDB 2.0 or later" in done.stderr
