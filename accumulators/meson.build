@@ -8,6 +8,7 @@ accumulators_lib = static_library(
   'src/exact_sum.cpp',
   'src/sum_accumulator.cpp',
   'src/sum_accumulator_blocks.cpp',
+  'src/sum_slider.cpp',
   'src/wide_sum.cpp',
   include_directories: accumulators_include,
   dependencies: boost_dep,

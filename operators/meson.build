@@ -23,6 +23,7 @@ operators_lib = static_library(
   'src/expressions/node.cpp',
   'src/expressions/parser.cpp',
   'src/keys/key_bytes.cpp',
+  'src/keys/key_cache.cpp',
   'src/keys/key_index.cpp',
   'src/keys/row_index.cpp',
   'src/keys/text_index.cpp',

@@ -4,6 +4,22 @@
 #include <algorithm>
 
 namespace lanefold {
+namespace {
+
+/// A double holds 53 bits, so a large amount goes in two parts.
+void add_units(FloatSum& sum, std::int64_t amount, double unit) {
+  const std::int64_t low = amount >> 53 == amount >> 63 ? 0 : amount & 0x7FF;
+  sum.add(static_cast<double>(amount - low) * unit);
+  if (low != 0) sum.add(static_cast<double>(low) * unit);
+}
+
+}  // namespace
+
+FloatSum sum_of_large_limbs(const std::int64_t* totals, std::size_t limbs, const double* units) {
+  FloatSum sum;
+  for (std::size_t k = 0; k < limbs; ++k) add_units(sum, totals[k * kLimbStride], units[k]);
+  return sum;
+}
 
 SumAccumulator::SumAccumulator(const Overload& overload, const Context& context, std::span<const TermKind> kinds)
     : Accumulator(overload, context), kinds_(kinds) {
@@ -44,11 +60,7 @@ std::size_t SumAccumulator::bytes() const {
 
 void SumAccumulator::add_limb(Sums sums, std::size_t limb, std::int64_t amount) const {
   if (!is_float(limb_kinds_[limb])) return sums.integers[limb_sums_[limb]].add(amount);
-  // A double holds 53 bits, so a large amount goes in two parts.
-  FloatSum& sum = sums.floats[limb_sums_[limb]];
-  const std::int64_t low = amount >> 53 == amount >> 63 ? 0 : amount & 0x7FF;
-  sum.add(static_cast<double>(amount - low) * units_[limb]);
-  if (low != 0) sum.add(static_cast<double>(low) * units_[limb]);
+  add_units(sums.floats[limb_sums_[limb]], amount, units_[limb]);
 }
 
 void SumAccumulator::add_limbs(Sums sums, GroupId group) const {
@@ -88,12 +100,31 @@ void SumAccumulator::add_sums(Sums to, Sums from) const {
 }
 
 void SumAccumulator::emit(std::span<const GroupId> groups, Results& out) {
-  for_each_position(groups.size(), [&](std::size_t i) {
-    if (i + kPrefetchDistance < groups.size() && !limb_totals_.empty()) {
-      __builtin_prefetch(limb_totals_.data() + groups[i + kPrefetchDistance] * limb_count_);
+  const auto is_in_limbs = [&](GroupId group) {
+    return group >= summed_groups_ && group * limb_count_ < limb_totals_.size();
+  };
+  for (std::size_t first = 0; first < groups.size(); first += kBlockRows) {
+    const auto block = groups.subspan(first, std::min(kBlockRows, groups.size() - first));
+    try {
+      if (std::ranges::all_of(block, is_in_limbs)) {
+        emit_limb_totals(block, out);
+      } else {
+        for_each_position(block.size(), [&](std::size_t i) { write_value(total_of(block[i]), out.columns[0]); });
+      }
+    } catch (const RowError& error) {
+      throw RowError(first + error.position(), error.what());
     }
-    write_value(total_of(groups[i]), out.columns[0]);
-  });
+  }
+}
+
+void SumAccumulator::emit_limb_totals(std::span<const GroupId> groups, Results& out) {
+  emitted_limbs_.resize(limb_count_ * kLimbStride);
+  for (std::size_t limb = 0; limb < limb_count_; ++limb) {
+    const std::int64_t* __restrict totals = &limb_totals_[limb];
+    std::int64_t* __restrict column = &emitted_limbs_[limb * kLimbStride];
+    for (std::size_t i = 0, stride = limb_count_; i < groups.size(); ++i) column[i] = totals[groups[i] * stride];
+  }
+  write_values(emitted_limbs_.data(), groups.size(), out.columns[0]);
 }
 
 void SumAccumulator::apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) {

@@ -12,7 +12,9 @@ namespace {
 template <std::size_t Limbs, bool Signed, bool Prefetch>
 std::size_t scatter(const GroupRows rows, std::size_t row, const std::int64_t* __restrict limbs, std::size_t stride,
                     std::int64_t* __restrict all_totals) {
+  const NextBlock next(rows.arguments);
   for (; row < rows.size; ++row) {
+    if (row % NextBlock::kStep == 0) next.fetch(row);
     if (Prefetch && row + kPrefetchDistance < rows.size) {
       const std::int64_t* ahead = all_totals + rows.groups[row + kPrefetchDistance] * stride;
       __builtin_prefetch(ahead, 1);
@@ -51,8 +53,7 @@ Scatter scatter_for(std::size_t limbs, bool is_signed, bool prefetch) {
 
 void SumAccumulator::apply(const GroupRows& rows) {
   if (rows.size == 0) return;
-  if (block_limbs_.empty()) block_limbs_.assign((limb_count_ + 1) * kLimbStride, 1);  // Counts stay 1.
-  if (!has_units_) choose_units(rows);
+  prepare_limbs(rows);
   if (rows.groups == nullptr && rows.signs == nullptr && reduce_ != nullptr && rows.size % kMaxLanes == 0) {
     std::array<std::int64_t, kMaxLimbs> totals;
     std::fill_n(totals.begin(), limb_count_, rows.size);
@@ -66,6 +67,11 @@ void SumAccumulator::apply(const GroupRows& rows) {
   const GroupRows fitting = fits ? rows : add_misfits(rows);
   rows.groups == nullptr ? add_to_one_group(fitting) : add_to_groups(fitting);
   if (!fits) adapt(rows);
+}
+
+void SumAccumulator::prepare_limbs(const GroupRows& rows) {
+  if (block_limbs_.empty()) block_limbs_.assign((limb_count_ + 1) * kLimbStride, 1);  // Counts stay 1.
+  if (!has_units_) choose_units(rows);
 }
 
 bool SumAccumulator::cut_into_limbs(const GroupRows& rows) {

@@ -49,7 +49,10 @@ void attach_views(Column& column, const ArrowArray& array) {
   const std::int64_t count = array.n_buffers - 3;
   const void* sizes = array.buffers[array.n_buffers - 1];
   require(count == 0 || sizes != nullptr, "the sizes of its string buffers are missing");
-  for (std::size_t row = 0; row < column.size; ++row) {
+  std::uint32_t longer = 0;  // A loop with no branch settles the common case.
+  for (std::size_t row = 0; row < column.size; ++row)
+    longer |= load<std::uint32_t>(column.values, 4 * (column.offset + row)) > kInlineViewBytes ? 1 : 0;
+  for (std::size_t row = 0; longer != 0 && row < column.size; ++row) {
     const auto [length, prefix, buffer, start] = load<std::array<std::int32_t, 4>>(column.values, column.offset + row);
     if (!column.has_validity_bit(row) || (length >= 0 && length <= 12)) continue;
     require(length > 0 && buffer >= 0 && buffer < count && start >= 0 && column.view_buffers[buffer] != nullptr &&
@@ -63,7 +66,11 @@ void check_indices(const Column& column) {
           "its dictionary passes the limit of 2^31 entries");
   visit_width(column.index_bytes, [&]<class T>(T) {
     const std::size_t entries = column.children[0].size;
-    for (std::size_t row = 0; row < column.size; ++row) {
+    const auto limit = static_cast<T>(std::min<UInt128>(entries, static_cast<T>(-1)));
+    T beyond = 0;  // A loop with no branch settles the common case.
+    for (std::size_t row = 0; row < column.size; ++row)
+      beyond |= load<T>(column.values, column.offset + row) >= limit ? 1 : 0;
+    for (std::size_t row = 0; beyond != 0 && row < column.size; ++row) {
       if (load<T>(column.values, column.offset + row) >= entries) {
         require(!column.has_validity_bit(row), "a dictionary index is out of range");
       }

@@ -12,13 +12,13 @@ void* BlockReader::scratch(const Column& column, std::size_t rows) {
 Block BlockReader::read(const Column& column, std::size_t first, std::size_t rows) {
   Block block{&column.type};
   const Storage storage = column.type.storage();
-  if (column.encoding == Encoding::Dictionary || column.encoding == Encoding::View || storage == Storage::Cell) {
+  if (column.encoding == Encoding::Dictionary || storage == Storage::Cell)
     return read_indirect(block, column, first, rows);
-  }
   if (column.validity != nullptr) {
     copy_bits(column.validity, column.offset + first, rows, validity_.data());
     if (!all_rows(validity_.data(), rows)) block.validity = validity_.data();
   }
+  if (column.encoding == Encoding::View) return read_views(block, column, first, rows);
   if (storage == Storage::Text) return read_text(block, column, first, rows);
   if (storage == Storage::Bool) {
     RowBits bits;
@@ -56,8 +56,48 @@ Block BlockReader::read_text(Block block, const Column& column, std::size_t firs
   return block;
 }
 
+/// Short strings are copied side by side, which opens the fast paths for contiguous and padded blocks.
+Block BlockReader::read_views(Block block, const Column& column, std::size_t first, std::size_t rows) {
+  auto* __restrict strings = static_cast<std::string_view*>(scratch(column, rows));
+  const char* views = static_cast<const char*>(column.values) + kViewBytes * (column.offset + first);
+  text_.reserve(kMostCopiedBytes + kInlineViewBytes * kBlockRows);
+  char* out = text_.data();
+  const char* const limit = out + kMostCopiedBytes;
+  block.values = strings;
+  block.contiguous = block.padded = true;
+  for (std::size_t i = 0; i < rows; ++i) {
+    const std::size_t size = has_row(block.validity, i) ? load<std::uint32_t>(views + kViewBytes * i) : 0;
+    if (size <= kInlineViewBytes) {
+      std::memcpy(out, views + kViewBytes * i + 4, kInlineViewBytes);
+    } else if (std::cmp_less_equal(size, limit - out)) {
+      std::memcpy(out, column.view_at(first + i).data(), size);
+    } else {
+      strings[i] = column.view_at(first + i);
+      block.contiguous = block.padded = false;
+      continue;
+    }
+    strings[i] = {std::exchange(out, out + size), size};
+  }
+  return block;
+}
+
 Block BlockReader::read_indirect(Block block, const Column& column, std::size_t first, std::size_t rows) {
   void* values = scratch(column, rows);
+  block.values = values;
+  if (column.encoding == Encoding::Dictionary && column.validity == nullptr && column.children[0].validity == nullptr &&
+      column.children[0].text != nullptr) {
+    const Column& entries = column.children[0];
+    std::array<std::uint32_t, kBlockRows> indices;
+    column.read_dictionary_indices(first, rows, indices.data());
+    std::size_t furthest = 0;
+    for (std::size_t i = 0; i < rows; ++i) {
+      const std::size_t start = entries.start_of(indices[i]);
+      store(values, i, std::string_view(entries.text + start, entries.start_of(indices[i] + 1) - start));
+      furthest = std::max(furthest, start);
+    }
+    block.padded = furthest + kTextPadding <= entries.start_of(entries.size);
+    return block;
+  }
   validity_.fill(~std::uint64_t{0});
   visit_storage(column.type.storage(), [&]<class T>(T blank) {
     for (std::size_t i = 0; i < rows; ++i) {
@@ -66,7 +106,6 @@ Block BlockReader::read_indirect(Block block, const Column& column, std::size_t 
       if (datum.is_null()) validity_[i / 64] &= ~(std::uint64_t{1} << (i % 64));
     }
   });
-  block.values = values;
   if (!all_rows(validity_.data(), rows)) block.validity = validity_.data();
   return block;
 }

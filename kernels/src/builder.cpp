@@ -194,6 +194,13 @@ void ColumnBuilder::append_rows(const Block& block, std::span<const std::uint32_
 }
 
 void ColumnBuilder::append_rows(const Column& column, std::span<const std::uint32_t> rows) {
+  if (column.text != nullptr && column.validity == nullptr) {
+    for (const std::uint32_t row : rows) {
+      const std::size_t start = column.start_of(row);
+      append(std::string_view(column.text + start, column.start_of(row + 1) - start));
+    }
+    return;
+  }
   if (column.encoding != Encoding::Plain || !is_fixed(type().storage()) || type().storage() == Storage::Bool) {
     for (const std::uint32_t row : rows) append(column.at(row));
     return;

@@ -30,11 +30,9 @@ Datum Column::dictionary_at(std::size_t row) const {
 }
 
 std::string_view Column::view_at(std::size_t row) const {
-  // A view is four words: the length, then either the bytes themselves or a prefix, a buffer and an offset.
-  constexpr std::size_t kInlineBytes = 12;
-  const char* view = static_cast<const char*>(values) + 16 * (offset + row);
+  const char* view = static_cast<const char*>(values) + kViewBytes * (offset + row);
   const auto length = load<std::uint32_t>(view, 0);
-  if (length <= kInlineBytes) return {view + 4, length};
+  if (length <= kInlineViewBytes) return {view + 4, length};
   return {static_cast<const char*>(view_buffers[load<std::uint32_t>(view, 2)]) + load<std::uint32_t>(view, 3), length};
 }
 

@@ -35,6 +35,9 @@ struct Operator::Chain {
         throw Error("a merging aggregation must have the keys of the partial one");
       }
     }
+    for (std::size_t i = 1; i < made.size(); ++i) {
+      if (made[i]->ignores_batching()) made[i - 1]->give_small_batches();
+    }
     return made;
   }
 

@@ -29,6 +29,11 @@ class Stage {
   virtual void explain(std::string& text) const = 0;
   virtual std::size_t bytes() const { return 0; }
 
+  /// Whether its output is the same however its input is cut into batches.
+  virtual bool ignores_batching() const { return false; }
+  /// Lets the stage give batches small enough that the next one finds them in the cache.
+  virtual void give_small_batches() {}
+
   virtual void push(const Input& input, const Sink& sink) = 0;
   /// False if the stage does not go by time.
   virtual bool advance_watermark(std::int64_t /*watermark*/, const Sink& /*sink*/) { return false; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -41,6 +42,20 @@ struct Results : Rows {
   }
 };
 
+/// An aggregate over the last so many rows of one sequence. It knows which row leaves next, and so needs no retraction.
+class Slider {
+ public:
+  Slider() = default;
+  Slider(const Slider&) = delete;
+  Slider& operator=(const Slider&) = delete;
+  virtual ~Slider() = default;
+
+  /// Signs are 1 or 0, and a row with 0 still takes its place in the frame. After false, the slider is of no more use.
+  virtual bool accepts(const GroupRows& rows) = 0;
+  /// Moves over the rows just accepted and, if there is an `out`, appends the result after each.
+  virtual void slide(ColumnBuilder* out) = 0;
+};
+
 /// The states of one aggregate or table aggregate, one for each group.
 /// A call on several rows or groups reports a failure as a RowError, after which the states must not be used.
 class Accumulator : public Kernel {
@@ -74,19 +89,48 @@ class Accumulator : public Kernel {
   virtual void restore(GroupId group, Reader& reader) = 0;
   virtual void merge_saved(GroupId group, Reader& reader) = 0;
 
+  /// Null if the function has no faster way over a frame than `scan`. It must not outlive the accumulator.
+  virtual std::unique_ptr<Slider> make_slider(std::size_t /*frame_rows*/) { return nullptr; }
+
  protected:
+  GroupRows without_nulls(GroupRows rows);
   virtual void apply(const GroupRows& rows) = 0;
   virtual void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) = 0;
 
  private:
-  GroupRows without_nulls(GroupRows rows);
-
   std::array<std::int8_t, kBlockRows> signs_{};
 };
 
 /// `signs`, with 0 for each row that `bits` lacks. `out` may be `signs`.
 const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bits, std::size_t rows,
                               std::array<std::int8_t, kBlockRows>& out);
+
+/// Asks for the next block of the arguments, a little at a time, so that it arrives while this one is worked on.
+class NextBlock {
+ public:
+  /// Rows for which `fetch` is called once: a cache line of BIGINTs.
+  static constexpr std::size_t kStep = 8;
+
+  explicit NextBlock(std::span<const Block> arguments) {
+    for (std::size_t i = 0; i < std::min(arguments.size(), starts_.size()); ++i) {
+      widths_[i] = std::min<std::size_t>(width(arguments[i].type->storage()), 8);
+      starts_[i] =
+          reinterpret_cast<std::uintptr_t>(arguments[i].values) + kBlockRows * width(arguments[i].type->storage());
+    }
+    if (arguments.empty()) starts_[0] = reinterpret_cast<std::uintptr_t>(this);
+    if (arguments.size() < 2) starts_[1] = starts_[0];
+  }
+  [[gnu::always_inline]] void fetch(std::size_t row) const {
+    // NOLINTBEGIN(performance-no-int-to-ptr): the address may lie past the column, where no pointer may point
+    __builtin_prefetch(reinterpret_cast<const void*>(starts_[0] + row * widths_[0]), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(starts_[1] + row * widths_[1]), 0, 2);
+    // NOLINTEND(performance-no-int-to-ptr)
+  }
+
+ private:
+  std::array<std::uintptr_t, 2> starts_{};
+  std::array<std::size_t, 2> widths_{};
+};
 
 /// How many rows ahead loops ask for a group's state, and from what size on that pays.
 inline constexpr std::size_t kPrefetchDistance = 24;

@@ -44,6 +44,10 @@ class Spill {
 /// A sum of integers or of unscaled decimals.
 class IntegerSum {
  public:
+  IntegerSum() = default;
+  explicit IntegerSum(std::int64_t value)
+      : near_{static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 63)} {}
+
   void add(Int128 value, int sign = 1) {
     Int128 sum = 0;
     const bool overflowed =
@@ -61,7 +65,7 @@ class IntegerSum {
 
   /// The sum, if it fits in 128 bits.
   std::optional<Int128> value() const { return far_.get() == nullptr ? near() : far_value(); }
-  bool is_zero() const { return value() == 0; }
+  bool is_zero() const { return far_.get() == nullptr ? (near_[0] | near_[1]) == 0 : far_value() == 0; }
   /// The sum, or an overflow error.
   template <Integer T>
   T as() const {
@@ -76,7 +80,7 @@ class IntegerSum {
   WideSum widened() const;
 
  private:
-  Int128 near() const { return lanefold::load<Int128>(near_.data()); }
+  Int128 near() const { return static_cast<Int128>(UInt128{near_[1]} << 64 | near_[0]); }
   void add_far(Int128 a, Int128 b, int sign);
   std::optional<Int128> far_value() const;
 
@@ -94,6 +98,10 @@ struct Rounded {
 /// A sum of floats. NaNs and infinities are counted, so the sum turns finite again when the last is retracted.
 class FloatSum {
  public:
+  FloatSum() = default;
+  /// Of three numbers, each below kLargest.
+  explicit FloatSum(const std::array<double, 3>& parts) : parts_(parts) {}
+
   void add(double value, int sign = 1) {
     double rest = value * sign;
     if (!(std::abs(rest + parts_[0]) < kLargest)) [[unlikely]]

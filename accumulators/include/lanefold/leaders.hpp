@@ -42,6 +42,10 @@ class InlineVector {
   const T& operator[](std::size_t index) const { return items_[index]; }
   void emplace_back() { ++size_; }
   void pop_back() { --size_; }
+  void assign_one(const T& item) {
+    items_[0] = item;
+    size_ = 1;
+  }
 
   void save(Writer& writer) const {
     writer.write_count(size_);
@@ -56,7 +60,9 @@ class InlineVector {
 
  private:
   std::array<T, Capacity> items_{};
-  std::uint8_t size_ = 0;
+  /// As wide as an item up to 8 bytes, which costs no room. A byte might be part of any object, so storing one would
+  /// make the compiler load everything anew.
+  std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t> size_ = 0;
 };
 
 enum class Retraction : bool { Never, Allowed };
@@ -83,6 +89,12 @@ class Leaders {
   /// `Probe` may be a borrowed form of `T`, which is then copied only if it is kept.
   template <class Probe>
   [[gnu::always_inline]] std::size_t insert(const Probe& value, std::size_t limit = Limit) {
+    if constexpr (!kRetracts && Limit == 1 && std::is_integral_v<T>) {
+      // With no branch: in a small group or a moving frame, one on the value is often foreseen wrongly.
+      const bool leads = (size() == 0) | Better{}(value, best_[0]);
+      best_.assign_one(leads ? T(value) : best_[0]);
+      return leads ? 0 : kUnchanged;
+    }
     if constexpr (kRetracts) {
       if (rest_.in_debt() && rest_.pay(T(value))) [[unlikely]]
         return kUnchanged;

@@ -130,22 +130,103 @@ class StateAccumulator final : public Accumulator {
     merge_state(group, other);
   }
 
+  std::unique_ptr<Slider> make_slider([[maybe_unused]] std::size_t frame_rows) override {
+    if constexpr (std::is_trivially_copyable_v<State> && HasMerge<B> && HasGetValue<B>) {
+      return std::make_unique<LapSlider>(*this, frame_rows);
+    } else {
+      return nullptr;
+    }
+  }
+
  private:
+  /// Rows go round a ring as long as the frame. After each lap every place is merged with all later ones, so a frame is
+  /// the next place merged with the rows of this lap.
+  class LapSlider final : public Slider {
+   public:
+    LapSlider(StateAccumulator& owner, std::size_t frame) : owner_(owner), ring_(frame + 1) {}
+
+    bool accepts(const GroupRows& rows) override {
+      rows_ = owner_.without_nulls(rows);
+      return true;
+    }
+    void slide(ColumnBuilder* out) override {
+      auto& function = owner_.instance_.function;
+      const LocalBlocks<typename B::Parameters> blocks(rows_.arguments);
+      const NextBlock next(rows_.arguments);
+      const std::int8_t* const signs = rows_.signs;
+      State* const last = &ring_.back();  // Always empty.
+      State* place = ring_.data() + next_;
+      State lap = lap_;
+      const auto step = [&](std::size_t row) __attribute__((always_inline)) {
+        if (row % NextBlock::kStep == 0) next.fetch(row);
+        State own{};
+        if (signs == nullptr || signs[row] != 0) {
+          owner_.change(own, blocks.row(row), 1);
+          owner_.change(lap, blocks.row(row), 1);
+        }
+        *place++ = own;
+        State whole = *place;
+        function.merge(whole, lap);
+        if (place == last) [[unlikely]] {
+          place = end_lap();
+          lap = {};
+        }
+        return whole;
+      };
+      if (out == nullptr) {
+        for_each_position(rows_.size, step);
+      } else {
+        State whole;  // A result may point into it.
+        write_results<R>(
+            *out, rows_.size, nullptr, [&](std::size_t row) __attribute__((always_inline)) {
+              return function.get_value(std::as_const(whole = step(row)));
+            });
+      }
+      next_ = static_cast<std::size_t>(place - ring_.data());
+      lap_ = lap;
+    }
+
+   private:
+    [[gnu::noinline, gnu::flatten]] State* end_lap() {
+      State later{};
+      for (State *const first = ring_.data(), *place = &ring_.back(); place-- != first;) {
+        State merged = *place;
+        owner_.instance_.function.merge(merged, later);
+        *place = later = merged;
+      }
+      return ring_.data();
+    }
+
+    StateAccumulator& owner_;
+    PageVector<State> ring_;
+    std::size_t next_ = 0;
+    State lap_{};
+    GroupRows rows_;
+  };
+
   void apply(const GroupRows& rows) override {
-    const auto [arguments, size, groups, signs] = rows;
+    const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
+    const GroupId* const groups = rows.groups;
     State* const states = states_.data();
     if constexpr (std::is_trivially_copyable_v<State>) {
-      if (groups == nullptr && signs == nullptr) {
+      if (groups == nullptr && rows.signs == nullptr) {
         State state = states[0];  // A local copy can stay in registers.
-        for_each_position(size, [&, blocks = arguments](std::size_t row) { change(state, BlockRow{blocks, row}, 1); });
+        for_each_position(rows.size, [&](std::size_t row) { change(state, blocks.row(row), 1); });
         states[0] = state;
         return;
       }
+      if (rows.signs == nullptr && capacity_bytes(states_) < kPrefetchFromBytes) {
+        const NextBlock next(rows.arguments);
+        return for_each_position(rows.size, [&](std::size_t row) {
+          if (row % NextBlock::kStep == 0) next.fetch(row);
+          change(states[groups[row]], blocks.row(row), 1);
+        });
+      }
     }
-    const std::size_t prefetched = groups != nullptr && capacity_bytes(states_) >= kPrefetchFromBytes ? size : 0;
-    for_each_position(size, [&, rows](std::size_t row) {
-      if (row + kPrefetchDistance < prefetched) prefetch(rows.groups[row + kPrefetchDistance]);
-      change(states[rows.group(row)], BlockRow{rows.arguments, row}, rows.sign(row));
+    const std::size_t prefetched = groups != nullptr && capacity_bytes(states_) >= kPrefetchFromBytes ? rows.size : 0;
+    for_each_position(rows.size, [&, rows](std::size_t row) {
+      if (row + kPrefetchDistance < prefetched) prefetch(groups[row + kPrefetchDistance]);
+      change(states[rows.group(row)], blocks.row(row), rows.sign(row));
     });
   }
 

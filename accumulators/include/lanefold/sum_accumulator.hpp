@@ -25,6 +25,7 @@ class SumAccumulator : public Accumulator {
   void save(GroupId group, Writer& writer) override;
   void restore(GroupId group, Reader& reader) override;
   void merge_saved(GroupId group, Reader& reader) override;
+  std::unique_ptr<Slider> make_slider(std::size_t frame_rows) override;
 
  protected:
   /// One group's exact sums, in the order of their terms.
@@ -44,13 +45,20 @@ class SumAccumulator : public Accumulator {
 
   virtual void add_row(Sums sums, const BlockRow& row, int sign) = 0;
   virtual void write_value(Sums sums, ColumnBuilder& out) = 0;
+  /// Writes a value for each of `count` sets of limb totals. Limb k of set i is at k * kLimbStride + i.
+  virtual void write_values(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) = 0;
+
+  static constexpr std::size_t kMaxLimbs = 3 * kMaxTerms;
+  const std::array<double, kMaxLimbs>& units() const { return units_; }
 
  private:
-  static constexpr std::size_t kMaxLimbs = 3 * kMaxTerms;
+  class LimbSlider;
 
   void apply(const GroupRows& rows) override;
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override;
 
+  void emit_limb_totals(std::span<const GroupId> groups, Results& out);
+  void prepare_limbs(const GroupRows& rows);
   bool cut_into_limbs(const GroupRows& rows);
   GroupRows add_misfits(GroupRows rows);
   void add_to_one_group(const GroupRows& rows);
@@ -87,10 +95,37 @@ class SumAccumulator : public Accumulator {
   PageVector<FloatSum> floats_;
 
   PageVector<std::int64_t> block_limbs_;
+  PageVector<std::int64_t> emitted_limbs_;
   std::array<std::int8_t, kBlockRows> fitting_signs_{};
   std::array<IntegerSum, kMaxTerms> scratch_integers_;
   std::array<FloatSum, kMaxTerms> scratch_floats_;
 };
+
+/// The exact sum of a float's limb totals, if they are too large to be doubles themselves.
+FloatSum sum_of_large_limbs(const std::int64_t* totals, std::size_t limbs, const double* units);
+
+/// The exact sum of one term, from its limb totals, which lie kLimbStride apart.
+template <TermKind Kind>
+[[gnu::always_inline]] inline auto sum_of_limbs(const std::int64_t* totals, [[maybe_unused]] const double* units) {
+  if constexpr (!is_float(Kind)) {
+    return IntegerSum(*totals);
+  } else {
+    constexpr std::size_t kLimbs = limb_count(Kind);
+    constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
+    // Carrying leaves each lower limb few enough bits for a double.
+    std::array<double, 3> parts{};
+    std::int64_t limb = totals[(kLimbs - 1) * kLimbStride];
+    bool fits = true;
+    for (std::size_t k = kLimbs - 1; k > 0; --k) {
+      parts[k] = static_cast<double>(limb & ((std::int64_t{1} << kLimbBits) - 1)) * units[k];
+      fits = !__builtin_add_overflow(totals[(k - 1) * kLimbStride], limb >> kLimbBits, &limb) && fits;
+    }
+    if (!fits || static_cast<std::uint64_t>(limb) + kExact > 2 * kExact) [[unlikely]]
+      return sum_of_large_limbs(totals, kLimbs, units);
+    parts[0] = static_cast<double>(limb) * units[0];
+    return FloatSum(parts);
+  }
+}
 
 /// The sum that term `T` goes to, among a group's sums.
 template <class B, std::size_t T, class Sums>
@@ -137,6 +172,18 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
 
   void write_value(Sums sums, ColumnBuilder& out) override {
     write_result<typename B::Result>(out, instance_.function.get_value(std::as_const(sum_of_term<B, T>(sums))...));
+  }
+
+  void write_values(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) override {
+    const auto own_units = load<std::array<double, kFirstLimb<B, sizeof...(T)>>>(units().data());
+    write_results<typename B::Result>(
+        out, count, nullptr, [&](std::size_t i) __attribute__((always_inline)) {
+          const auto value = [&](const auto&... sums) __attribute__((always_inline)) {
+            return instance_.function.get_value(sums...);
+          };
+          return value(sum_of_limbs<kTermKinds<B>[T]>(totals + kFirstLimb<B, T> * kLimbStride + i,
+                                                      &own_units[kFirstLimb<B, T>])...);
+        });
   }
 
   template <class Source>

@@ -97,6 +97,16 @@ struct LimbCutter {
   }
 };
 
+/// A DECIMAL that needs more than 64 bits counts as overflowed, which sends its row the careful way.
+template <class Ops, std::size_t... Lane>
+Pack<Ops> load_decimals(const void* values, std::index_sequence<Lane...> /*lanes*/) {
+  // Built in registers: a vector load of what was just stored in pieces would stall.
+  typedef std::int64_t Words __attribute__((vector_size(8 * sizeof...(Lane))));  // NOLINT(modernize-use-using)
+  const Words low{load<std::int64_t>(values, 2 * Lane)...};
+  const Words excess = Words{load<std::int64_t>(values, 2 * Lane + 1)...} ^ (low >> 63);
+  return {Ops::load(&low, 0), {Ops::load(&excess, 0)}};
+}
+
 template <class B, class Indices = std::make_index_sequence<std::tuple_size_v<typename B::Parameters>>>
 struct TermLoops;
 
@@ -107,24 +117,12 @@ struct TermLoops<B, std::index_sequence<I...>> {
   template <std::size_t Index>
   using P = std::tuple_element_t<Index, typename B::Parameters>;
 
-  static constexpr std::size_t first_limb(std::size_t term) {
-    std::size_t limbs = 0;
-    for (std::size_t before = 0; before < term; ++before) limbs += limb_count(kTermKinds<B>[before]);
-    return limbs;
-  }
-  static constexpr std::size_t kLimbs = first_limb(kTermKinds<B>.size());
+  static constexpr std::size_t kLimbs = first_limb<B>(kTermKinds<B>.size());
 
-  /// A DECIMAL that needs more than 64 bits counts as overflowed, which sends its row the careful way.
   template <class Ops, class From>
   static Pack<Ops> load_pack(const void* column, std::size_t row) {
     if constexpr (std::is_same_v<From, Int128>) {
-      std::array<std::int64_t, Ops::kSize> low;
-      std::array<std::int64_t, Ops::kSize> excess;
-      for (std::size_t i = 0; i < Ops::kSize; ++i) {
-        low[i] = load<std::int64_t>(column, 2 * (row + i));
-        excess[i] = load<std::int64_t>(column, 2 * (row + i) + 1) ^ (low[i] >> 63);
-      }
-      return {Ops::load(low.data(), 0), {Ops::load(excess.data(), 0)}};
+      return load_decimals<Ops>(static_cast<const Int128*>(column) + row, std::make_index_sequence<Ops::kSize>());
     } else {
       return {Ops::template load<From>(column, row), {}};
     }
@@ -134,13 +132,13 @@ struct TermLoops<B, std::index_sequence<I...>> {
   static void cut_rows(LimbCutter<Ops, kLimbs>& cutter, F& function, const Columns& columns, std::size_t row) {
     const auto terms = function.terms(load_pack<Ops, P<I>>(columns[I], row)...);
     [&]<std::size_t... T>(std::index_sequence<T...>) {
-      (cutter.template cut<first_limb(T)>(std::get<T>(terms)), ...);
+      (cutter.template cut<first_limb<B>(T)>(std::get<T>(terms)), ...);
     }(std::make_index_sequence<kTermKinds<B>.size()>());
   }
 
   static constexpr bool is_count(std::size_t limb) {
     for (std::size_t term = 0; term < kTermKinds<B>.size(); ++term) {
-      if (first_limb(term) == limb) return kTermKinds<B>[term] == TermKind::Count;
+      if (first_limb<B>(term) == limb) return kTermKinds<B>[term] == TermKind::Count;
     }
     return false;
   }

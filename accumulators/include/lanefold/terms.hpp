@@ -101,4 +101,14 @@ inline constexpr auto kTermKinds = []<class... Ps>(std::tuple<Ps...>*) {
       []<class... Ts>(std::tuple<Ts...>*) { return std::array{kind_of_term<Ts>()...}; }(static_cast<Tuple*>(nullptr));
 }(static_cast<typename B::Parameters*>(nullptr));
 
+/// How many limbs the terms before this one have.
+template <class B>
+constexpr std::size_t first_limb(std::size_t term) {
+  std::size_t limbs = 0;
+  for (std::size_t before = 0; before < term; ++before) limbs += limb_count(kTermKinds<B>[before]);
+  return limbs;
+}
+template <class B, std::size_t Term>
+inline constexpr std::size_t kFirstLimb = first_limb<B>(Term);
+
 }  // namespace lanefold

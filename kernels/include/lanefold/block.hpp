@@ -40,6 +40,7 @@ class BlockReader {
  private:
   void* scratch(const Column& column, std::size_t rows);
   Block read_text(Block block, const Column& column, std::size_t first, std::size_t rows);
+  Block read_views(Block block, const Column& column, std::size_t first, std::size_t rows);
   Block read_indirect(Block block, const Column& column, std::size_t first, std::size_t rows);
 
   static constexpr std::size_t kMostCopiedBytes = 64 * kBlockRows;

@@ -20,6 +20,10 @@ enum class Encoding : std::uint8_t {
   Dictionary,  ///< Indices into `children[0]`.
 };
 
+/// A view is four words: the length, then either the bytes themselves or a prefix, a buffer and an offset.
+inline constexpr std::size_t kViewBytes = 16;
+inline constexpr std::size_t kInlineViewBytes = 12;
+
 /// An immutable column in Arrow's layout. Copies share their buffers.
 struct Column {
   Type type;

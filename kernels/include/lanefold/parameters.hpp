@@ -122,6 +122,30 @@ class Variadic {
   DatumRow data_{};
 };
 
+/// The blocks of a call, where the compiler knows that no store changes them, so that their addresses stay in
+/// registers.
+template <class Parameters>
+class LocalBlocks;
+
+template <class... Ps>
+class LocalBlocks<std::tuple<Ps...>> {
+  static constexpr bool kCopies = (!kIsInstance<Ps, Variadic> && ...);
+
+ public:
+  [[gnu::always_inline]] explicit LocalBlocks(std::span<const Block> blocks) : blocks_(blocks) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      ((copies_[I] = blocks[I]), ...);
+    }(std::make_index_sequence < kCopies ? sizeof...(Ps) : 0 > ());
+  }
+  [[gnu::always_inline]] BlockRow row(std::size_t index) const {
+    return {kCopies ? std::span<const Block>(copies_) : blocks_, index};
+  }
+
+ private:
+  std::span<const Block> blocks_;
+  std::array<Block, sizeof...(Ps)> copies_;
+};
+
 template <class P, class Source>
 [[gnu::always_inline]] inline P read_parameter(const Source& source, std::size_t index) {
   if constexpr (kIsInstance<P, Variadic>) {

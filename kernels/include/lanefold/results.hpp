@@ -89,6 +89,50 @@ template <class R, class V>
   }
 }
 
+template <class V>
+struct Unwrapped {
+  using Type = V;
+};
+template <class V>
+struct Unwrapped<std::optional<V>> {
+  using Type = V;
+};
+
+/// Appends `make(row)` for at most kBlockRows rows, or NULL for those not in `wanted`. Failures are RowErrors.
+template <class R, class Make>
+[[gnu::always_inline]] inline void write_results(ColumnBuilder& column, std::size_t rows, const std::uint64_t* wanted,
+                                                 Make make) {
+  using V = std::decay_t<decltype(make(rows))>;
+  if constexpr (FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) {
+    const Int128 limit =
+        std::is_same_v<R, Int128> ? kPowersOfTen[static_cast<std::size_t>(column.type().precision)] : 0;
+    void* results = column.extend(rows);
+    RowBits valid;
+    valid.fill(~std::uint64_t{0});
+    bool any_null = false;
+    for_each_position(
+        rows, [&](std::size_t row) __attribute__((always_inline)) {
+          const auto value =
+              has_row(wanted, row) ? std::optional<typename Unwrapped<V>::Type>(make(row)) : std::nullopt;
+          const R plain = value ? R{*value} : R{};
+          if constexpr (std::is_same_v<R, Int128>) {
+            if (static_cast<UInt128>(plain) + (limit - 1) > static_cast<UInt128>(limit - 1) * 2) [[unlikely]]
+              ColumnBuilder::check_digits(plain, column.type());
+          }
+          store(results, row, plain);
+          if (value) [[likely]]
+            return;
+          valid[row / 64] &= ~(std::uint64_t{1} << (row % 64));
+          any_null = true;
+        });
+    column.apply_validity(any_null ? valid.data() : nullptr, rows);
+  } else {
+    for_each_position(rows, [&](std::size_t row) {
+      has_row(wanted, row) ? write_result<R>(column, make(row)) : column.append_null();
+    });
+  }
+}
+
 /// The columns that a table function or a table aggregate gives for its result type: a ROW's fields, or else one.
 std::vector<Field> output_fields(const Type& result, const std::string& function);
 

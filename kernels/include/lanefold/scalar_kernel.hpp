@@ -164,12 +164,11 @@ class TypedScalarKernel final : public ScalarKernel {
   static void loop(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
                    ColumnBuilder& out, Body body) {
     using V = decltype(B::apply(BlockRow{arguments, 0}, body));
-    if constexpr (std::is_arithmetic_v<R> && std::is_arithmetic_v<V>) {
-      void* results = out.extend(rows);
-      for_each_position(rows, [&](std::size_t row) {
-        store(results, row, has_row(complete, row) ? R{B::apply(BlockRow{arguments, row}, body)} : R{});
-      });
-      out.apply_validity(complete, rows);
+    if constexpr (FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) {
+      const LocalBlocks<typename B::Parameters> blocks(arguments);
+      const auto result = [&](std::size_t row) { return B::apply(blocks.row(row), body); };
+      complete == nullptr ? write_results<R>(out, rows, nullptr, result)
+                          : write_results<R>(out, rows, complete, result);
     } else {
       for_each_position(rows, [&](std::size_t row) {
         if (!has_row(complete, row)) return out.append_null();

@@ -13,6 +13,7 @@ class GroupAggregate final : public KeyedStage {
 
   void explain(std::string& text) const override;
   std::size_t bytes() const override;
+  bool ignores_batching() const override { return emission_ == Emission::AtEnd; }
   void push(const Input& input, const Sink& sink) override;
   void finish(const Sink& sink) override;
   void close() override;

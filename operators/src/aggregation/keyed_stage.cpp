@@ -13,6 +13,7 @@ KeyedStage::KeyedStage(Binder& binder, const std::vector<Expression>& keys, std:
   std::vector<Type> types;
   for (const Field& field : key_fields_) types.push_back(field.type);
   index_ = make_key_index(types, job_.backend);
+  if (!by_row()) cache_ = KeyCache::for_keys(keys_);
 }
 
 std::string KeyedStage::key_identity(const std::vector<Expression>& keys) const {
@@ -25,7 +26,8 @@ const GroupId* KeyedStage::look_up(const Slice& slice, const std::uint64_t* acti
   if (keys_.size() == 0) {
     only_key();  // Its id is 0, as is all of `found_`.
   } else {
-    index_->look_up(keys_.evaluate(slice, active), slice.size, found_.data());
+    if (!cache_ || !cache_->look_up(slice, *index_, found_.data()))
+      index_->look_up(keys_.evaluate(slice, active), slice.size, found_.data());
     note_keys(found_.data(), slice.size);
   }
   return found_.data();
@@ -106,11 +108,13 @@ void KeyedStage::end_batch() {
 
 void KeyedStage::erase_key(GroupId key) {
   index_->erase(key);
+  if (cache_) cache_->forget();
   idle_.forget(key);
 }
 
 void KeyedStage::keep_only_keys(std::span<const GroupId> keys) {
   index_->keep(keys);
+  if (cache_) cache_->forget();
   if (expires()) idle_.keep(keys);
   keep_keys(keys);
   grown_ = keys.size();

@@ -5,7 +5,7 @@
 #include "aggregation/calls.hpp"
 #include "aggregation/idle_timer.hpp"
 #include "aggregation/memory_guard.hpp"
-#include "keys/key_index.hpp"
+#include "keys/key_cache.hpp"
 #include "stage.hpp"
 
 namespace lanefold {
@@ -16,7 +16,7 @@ class KeyedStage : public Stage {
   std::vector<Field> key_fields() const override { return key_fields_; }
   std::size_t key_count() const { return index_->ids().size(); }
   void explain(std::string& text) const override { keys_.explain(text); }
-  std::size_t bytes() const override { return index_->bytes() + idle_.bytes(); }
+  std::size_t bytes() const override { return index_->bytes() + idle_.bytes() + (cache_ ? cache_->bytes() : 0); }
   void close() override { keys_.close(); }
   void save(const Sink& states) override;
   void restore(const Batch& states) override;
@@ -78,6 +78,7 @@ class KeyedStage : public Stage {
   std::vector<Field> key_fields_;
   NodeList keys_;
   std::unique_ptr<KeyIndex> index_;
+  std::unique_ptr<KeyCache> cache_;
   std::size_t grown_ = 0;
   std::array<GroupId, kBlockRows> found_{};
   std::int64_t idle_ttl_;

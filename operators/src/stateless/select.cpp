@@ -25,10 +25,17 @@ class SelectStage final : public Stage {
     std::size_t first = 0;
     for_each_slice(input, [&](const Slice& slice) {
       const std::size_t end = slice.first + slice.size;
-      if (!filter_ && slice.first == first) reserve(std::min(input.batch.size - first, kMostRows));
+      if (slice.first == first && (!filter_ || most_rows_ < kHugeRows))
+        reserve(std::min(input.batch.size - first, most_rows_ + (filter_ ? kBlockRows : 0)));
       by_row_ ? add_rows(slice) : filter_ ? add_filtered(slice) : add_whole(slice);
-      if (end == input.batch.size || out_.is_full(kMostRows)) flush(input.batch, std::exchange(first, end), sink);
+      if (end == input.batch.size || out_.is_full(most_rows_)) flush(input.batch, std::exchange(first, end), sink);
     });
+  }
+
+  void give_small_batches() override {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (!is_shared(i)) most_rows_ = 3 * kBlockRows;
+    }
   }
 
   void close() override {
@@ -38,7 +45,7 @@ class SelectStage final : public Stage {
 
  private:
   /// Large enough for a result column to be on huge pages.
-  static constexpr std::size_t kMostRows = std::size_t{1} << 20;
+  static constexpr std::size_t kHugeRows = std::size_t{1} << 20;
 
   /// With no filter, a column that is only passed on is not copied.
   bool is_shared(std::size_t column) const { return !filter_ && columns_[column].column(); }
@@ -94,6 +101,7 @@ class SelectStage final : public Stage {
     });
   }
 
+  std::size_t most_rows_ = kHugeRows;
   bool by_row_;
   NodeList columns_;
   NodePointer filter_;

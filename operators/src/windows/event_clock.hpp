@@ -30,6 +30,7 @@ class EventClock {
   }
 
   const Type& type() const { return type_; }
+  std::size_t column() const { return column_; }
   std::int64_t watermark() const { return watermark_; }
 
   /// Refuses a NULL. The times are not yet `checked`.

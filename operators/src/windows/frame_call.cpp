@@ -53,29 +53,56 @@ void FrameCall::update(const FrameChanges& changes, std::span<const Column* cons
                        const Step* steps) {
   AggregateCall& call = calls_[0];
   const auto columns = store.subspan(first_column_);
-  std::array<std::int8_t, kBlockRows> signs = changes.signs;
-  for (std::size_t i = 0; merges_ && i < changes.size; ++i) signs[i] = std::max<std::int8_t>(signs[i], 0);
-  for (std::size_t i = 0; call.filter && i < changes.size; ++i) {
-    if (load<std::int8_t>(columns[gathered_.size()]->values, changes.rows[i]) == 0) signs[i] = 0;
-  }
+  read_signs(changes, columns);
   Accumulator& states = *call.accumulator;
   if (states.backend() == Backend::Row) {
     return call.guarded([&] {
       for_each_position(changes.size, [&](std::size_t i) {
         for (std::size_t argument = 0; argument < data_.size(); ++argument)
           data_[argument] = columns[argument]->at(changes.rows[i]);
-        if (signs[i] != 0) states.update_row(groups[i], data_, signs[i]);
+        if (signs_[i] != 0) states.update_row(groups[i], data_, signs_[i]);
         if (steps != nullptr && steps[i] == Step::Emit) states.emit({groups + i, 1}, call.results);
       });
     });
   }
+  const GroupRows rows{gather(changes, columns), changes.size, groups, signs_.data()};
+  call.guarded([&] { steps == nullptr ? states.update(rows) : states.scan(rows, steps, call.results); });
+}
+
+void FrameCall::read_signs(const FrameChanges& changes, std::span<const Column* const> columns) {
+  signs_ = changes.signs;
+  for (std::size_t i = 0; merges_ && i < changes.size; ++i) signs_[i] = std::max<std::int8_t>(signs_[i], 0);
+  for (std::size_t i = 0; calls_[0].filter && i < changes.size; ++i) {
+    if (load<std::int8_t>(columns[gathered_.size()]->values, changes.rows[i]) == 0) signs_[i] = 0;
+  }
+}
+
+std::span<const Block> FrameCall::gather(const FrameChanges& changes, std::span<const Column* const> columns) {
   for (std::size_t i = 0; i < gathered_.size(); ++i) {
     gathered_[i].clear();
     gathered_[i].append_rows(*columns[i], {changes.rows.data(), changes.size});
     blocks_[i] = readers_[i].read(gathered_[i].view(), 0, changes.size);
   }
-  const GroupRows rows{blocks_, changes.size, groups, signs.data()};
-  call.guarded([&] { steps == nullptr ? states.update(rows) : states.scan(rows, steps, call.results); });
+  return blocks_;
+}
+
+bool FrameCall::start_slider(std::size_t frame_rows) {
+  slider_ = calls_[0].accumulator->make_slider(frame_rows);
+  return slider_ != nullptr;
+}
+
+bool FrameCall::slider_accepts(const GroupRows& rows) {
+  bool accepted = false;
+  calls_[0].guarded([&] { accepted = slider_->accepts(rows); });
+  return accepted;
+}
+
+bool FrameCall::prime_slider(const FrameChanges& entering, std::span<const Column* const> store) {
+  const auto columns = store.subspan(first_column_);
+  read_signs(entering, columns);
+  if (!slider_accepts({gather(entering, columns), entering.size, nullptr, signs_.data()})) return false;
+  calls_[0].guarded([&] { slider_->slide(nullptr); });
+  return true;
 }
 
 void FrameCall::slide_by_merging(const FrameChanges& changes, std::span<const Column* const> store) {

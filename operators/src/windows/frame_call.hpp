@@ -36,6 +36,18 @@ class FrameCall {
   /// Appends a result for each Step::Emit. With `replaying`, the changes rebuild frames whose state was restored.
   void apply(const FrameChanges& changes, std::span<const Column* const> store, bool replaying);
 
+  /// For the only key of a frame of rows. False if the function has no slider.
+  bool start_slider(std::size_t frame_rows);
+  void stop_slider() { slider_.reset(); }
+  /// Moves the slider over rows of the store, with no results. False if it cannot go on.
+  bool prime_slider(const FrameChanges& entering, std::span<const Column* const> store);
+  bool slider_accepts(const Slice& slice) {
+    return slider_accepts(calls_[0].prepare(slice, nullptr, nullptr, nullptr));
+  }
+  void slide() {
+    calls_[0].guarded([&] { slider_->slide(&results().columns[0]); });
+  }
+
   void grow(std::size_t keys);
   void keep(std::span<const GroupId> keys);
   void forget(GroupId key);
@@ -50,6 +62,9 @@ class FrameCall {
   /// Applies the changes, or only those that add a row, to `groups`.
   void update(const FrameChanges& changes, std::span<const Column* const> store, const GroupId* groups,
               const Step* steps);
+  void read_signs(const FrameChanges& changes, std::span<const Column* const> columns);
+  std::span<const Block> gather(const FrameChanges& changes, std::span<const Column* const> columns);
+  bool slider_accepts(const GroupRows& rows);
   void slide_by_merging(const FrameChanges& changes, std::span<const Column* const> store);
 
   AggregateCalls calls_;
@@ -61,6 +76,8 @@ class FrameCall {
   std::vector<BlockReader> readers_;
   std::vector<Block> blocks_;
   std::vector<Datum> data_;
+  std::array<std::int8_t, kBlockRows> signs_{};
+  std::unique_ptr<Slider> slider_;
 };
 
 }  // namespace lanefold

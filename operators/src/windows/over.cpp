@@ -1,9 +1,14 @@
 /// OVER windows. Rows wait in a store until the watermark passes them, then enter their key's frame in time order.
+///
+/// Without keys, a frame of rows has a faster way for as long as the rows come in order. They then wait in their own
+/// batches and go through each call's slider. Only the frame itself is stored, so that the usual way can take over.
 #include <algorithm>
+#include <numeric>
 
 #include "aggregation/keyed_stage.hpp"
 #include "windows/event_clock.hpp"
 #include "windows/frame_call.hpp"
+#include "windows/ordered_rows.hpp"
 #include "windows/waiting_rows.hpp"
 
 namespace lanefold {
@@ -18,6 +23,8 @@ class OverStage final : public KeyedStage {
         preceding_(query.preceding),
         late_rows_(job().counters["late_rows"]),
         readers_(input_.fields.size()),
+        ordered_(clock_.column()),
+        ties_are_late_(query.time.watermark_delay == 0),
         out_(input_) {
     if (input_.updating) throw Error("an OVER window cannot take input with retractions");
     if (preceding_) check_duration("preceding", *preceding_, 0);
@@ -32,6 +39,10 @@ class OverStage final : public KeyedStage {
       identity_ += calls_.back()->calls().identity();
     }
     store_ = Output(stored).columns;
+    slides_ = query.keys.empty() && unit_ == FrameUnit::Rows && preceding_ && *preceding_ < kMostSlidingRows &&
+              !expires() && !by_row() && binder.all_deterministic() &&
+              std::ranges::all_of(calls_, [](const auto& call) { return call->start_slider(1); });
+    for (const auto& call : calls_) call->stop_slider();
   }
 
   void explain(std::string& text) const override {
@@ -40,7 +51,7 @@ class OverStage final : public KeyedStage {
   }
 
   std::size_t bytes() const override {
-    std::size_t total = KeyedStage::bytes() + waiting_.bytes() + capacity_bytes(keys_);
+    std::size_t total = KeyedStage::bytes() + waiting_.bytes() + ordered_.bytes() + capacity_bytes(keys_);
     for (const Key& key : keys_) total += key.frame.bytes();
     for (const ColumnBuilder& column : store_) total += column.bytes();
     for (const auto& call : calls_) total += call->bytes();
@@ -50,12 +61,9 @@ class OverStage final : public KeyedStage {
   void push(const Input& input, const Sink& sink) override {
     sink_ = &sink;
     begin_batch();
-    for (std::size_t first = 0; first < input.batch.size;) {
-      Slice slice{input, first, std::min(kBlockRows, input.batch.size - first)};
-      slice.size = take_rows(slice);
-      release();
-      guard_memory(slice);
-      first += slice.size;
+    if (!push_ordered(input) && input.batch.size > 0) {
+      store_ordered();
+      take_all(input);
     }
     flush();
     end_batch();
@@ -65,6 +73,7 @@ class OverStage final : public KeyedStage {
     sink_ = &sink;
     advanced_ = clock_.advance(watermark) || advanced_;
     release();
+    release_ordered();
     flush();
     return true;
   }
@@ -79,6 +88,10 @@ class OverStage final : public KeyedStage {
     for (const auto& call : calls_) call->calls().close();
   }
 
+  void prepare_to_save() override {
+    store_ordered();
+    stop_sliding();
+  }
   void save(const Sink& states) override {
     for (const auto& call : calls_) call->check_savable();
     view_store();
@@ -110,6 +123,145 @@ class OverStage final : public KeyedStage {
     std::size_t waiting = 0;
     Fifo<Held> frame;  ///< Stays empty if the frame is unbounded.
   };
+
+  /// Above this, a slider's ring would be too much to set aside before the rows are there.
+  static constexpr std::int64_t kMostSlidingRows = std::int64_t{1} << 22;
+
+  std::size_t frame_rows() const { return static_cast<std::size_t>(*preceding_) + 1; }
+
+  /// Takes a batch whose rows are in order, come after all earlier rows, and are none of them late.
+  bool push_ordered(const Input& input) {
+    if (!slides_) return false;
+    const auto last =
+        ordered_.last_time_if_ordered(input.batch, std::max(highest_, clock_.watermark() + 1), ties_are_late_ ? 1 : 0);
+    if (!last) return false;
+    only_key();
+    ordered_.push(input);
+    highest_ = *last;
+    advanced_ = clock_.observe(*last) || advanced_;
+    release();
+    release_ordered();
+    if (ordered_.borrows()) store_ordered();
+    guard_memory({input, 0, input.batch.size});
+    return true;
+  }
+
+  /// Hands the ordered rows to the usual way.
+  void store_ordered() {
+    while (const auto run = ordered_.pop(kMaxTime)) wait_for(run->input(), 0, false);
+  }
+
+  /// For ordered rows, which the watermark has already followed.
+  void wait_for(const Input& input, std::size_t first, bool due) {
+    for (; first < input.batch.size; first += kBlockRows) {
+      const Slice slice{input, first, std::min(kBlockRows, input.batch.size - first)};
+      for (std::size_t row = first; row < first + slice.size; ++row)
+        wait(0, ordered_.time_at(input.batch, row), arrivals_++);
+      store_whole(slice);
+      advanced_ = advanced_ || due;
+      if (due) release();
+    }
+  }
+
+  void release_ordered() {
+    while (const auto run = ordered_.pop(clock_.watermark())) {
+      // Changing ways costs a frame's worth of work, so it waits until as many rows have come in order.
+      ordered_streak_ += static_cast<std::int64_t>(run->batch.size);
+      if (!sliding_ && ordered_streak_ > *preceding_) start_sliding();
+      const std::size_t done = sliding_ ? slide(run->input()) : 0;
+      if (done < run->batch.size) stop_sliding();
+      wait_for(run->input(), done, true);
+    }
+  }
+
+  void start_sliding() {
+    sliding_ = true;
+    view_store();
+    bool primed = true;
+    for (const auto& call : calls_) call->start_slider(frame_rows());
+    const auto prime = [&] {
+      for_only_key([&] {
+        for (const auto& call : calls_) primed = primed && (changes_.size == 0 || call->prime_slider(changes_, views_));
+      });
+      changes_.size = 0;
+    };
+    changes_.signs.fill(1);
+    for (const Held& held : keys_[0].frame) {
+      changes_.rows[changes_.size++] = held.row;
+      if (changes_.size == kBlockRows) prime();
+    }
+    prime();
+    if (!primed) stop_sliding();
+  }
+
+  /// Builds the calls' own states anew from the stored frame.
+  void stop_sliding() {
+    if (!std::exchange(sliding_, false)) return;
+    ordered_streak_ = -4 * *preceding_;
+    view_store();
+    for (const auto& call : calls_) {
+      call->stop_slider();
+      call->forget(0);
+    }
+    for (const Held& held : keys_[0].frame) change(held.row, 0, 1, Step::None);
+    apply_changes(false);
+  }
+
+  /// Gives the results of as many rows as every slider accepts, and returns how many that is.
+  std::size_t slide(const Input& input) {
+    flush();
+    const std::size_t size = input.batch.size;
+    for (const auto& call : calls_) call->results().columns[0].reserve(size);
+    std::size_t done = 0;
+    for_only_key([&] {
+      for (; done < size; done += kBlockRows) {
+        const Slice slice{input, done, std::min(kBlockRows, size - done)};
+        if (!std::ranges::all_of(calls_, [&](const auto& call) { return call->slider_accepts(slice); })) break;
+        for (const auto& call : calls_) call->slide();
+      }
+    });
+    done = std::min(done, size);
+    if (done == 0) return 0;
+    Batch rows = input.batch.slice(0, done);
+    keep_frame({rows, input.rows_before});
+    rows.kinds.reset();
+    for (Column& column : rows.columns) {
+      if (!column.owner) column = to_plain(column);
+    }
+    give(std::move(rows));
+    return done;
+  }
+
+  /// Makes the last rows that slid the stored frame.
+  void keep_frame(const Input& input) {
+    const std::size_t size = input.batch.size;
+    Key& key = keys_[0];
+    for (std::size_t first = size - std::min(size, frame_rows()); first < size; first += kBlockRows) {
+      const Slice slice{input, first, std::min(kBlockRows, size - first)};
+      for (std::size_t row = first; row < first + slice.size; ++row)
+        key.frame.push({ordered_.time_at(input.batch, row), next_row()});
+      store_whole(slice);
+    }
+    for (; key.frame.size() > frame_rows(); --held_) key.frame.pop();
+    key.last_emitted = key.frame.back().time;
+    arrivals_ += size;
+    sweep_store();
+  }
+
+  template <class Action>
+  void for_only_key(Action action) {
+    locating_errors([&](std::size_t) { return describe_key(0); }, action);
+  }
+
+  void take_all(const Input& input) {
+    for (std::size_t first = 0; first < input.batch.size;) {
+      Slice slice{input, first, std::min(kBlockRows, input.batch.size - first)};
+      slice.size = take_rows(slice);
+      release();
+      guard_memory(slice);
+      first += slice.size;
+    }
+  }
 
   /// Stores rows, up to one that can be judged only after the rows before the watermark are out. Returns how many.
   std::size_t take_rows(const Slice& whole) {
@@ -153,6 +305,7 @@ class OverStage final : public KeyedStage {
 
   void wait(GroupId key, std::int64_t time, std::uint64_t arrival) {
     waiting_.push({time, arrival, next_row(), key});
+    highest_ = std::max(highest_, time);
     ++keys_[key].waiting;
   }
 
@@ -170,6 +323,12 @@ class OverStage final : public KeyedStage {
     }
   }
 
+  void store_whole(const Slice& slice) {
+    std::array<std::uint32_t, kBlockRows> rows;
+    std::iota(rows.begin(), rows.begin() + slice.size, 0);
+    store(slice, nullptr, {rows.data(), slice.size});
+  }
+
   void view_store() {
     views_.clear();
     for (ColumnBuilder& column : store_) views_.push_back(&column.view());
@@ -178,6 +337,7 @@ class OverStage final : public KeyedStage {
   /// As in Flink, rows come out only when the watermark moves.
   void release() {
     if (!std::exchange(advanced_, false) || !waiting_.has_row_by(clock_.watermark())) return;
+    stop_sliding();
     view_store();
     while (waiting_.has_row_by(clock_.watermark())) {
       const WaitingRow first = waiting_.pop();
@@ -192,7 +352,7 @@ class OverStage final : public KeyedStage {
       for (const WaitingRow& tie : ties_) change(tie.row, tie.key, 0, Step::Emit);
     }
     apply_changes(false);
-    if (stored_ > 2 * held_ + keys_.size() + 8 * kBlockRows) sweep_store();
+    sweep_store();
   }
 
   void enter(const WaitingRow& entering, Step step) {
@@ -244,14 +404,17 @@ class OverStage final : public KeyedStage {
   }
 
   void flush() {
-    out_.flush([&](Batch batch) {
-      for (const auto& call : calls_) batch.columns.push_back(call->results().columns[0].finish());
-      (*sink_)(std::move(batch));
-    });
+    out_.flush([&](Batch rows) { give(std::move(rows)); });
   }
 
-  /// Copies the rows that are still waiting or in a frame to a new store.
+  void give(Batch rows) {
+    for (const auto& call : calls_) rows.columns.push_back(call->results().columns[0].finish());
+    (*sink_)(std::move(rows));
+  }
+
+  /// Copies the rows that are still waiting or in a frame to a new store, once most are neither.
   void sweep_store() {
+    if (stored_ <= 2 * held_ + keys_.size() + 8 * kBlockRows) return;
     std::vector<std::uint32_t> kept;
     kept.reserve(held_);
     const auto renumber = [&](std::uint32_t& row) {
@@ -333,6 +496,13 @@ class OverStage final : public KeyedStage {
   std::uint64_t arrivals_ = 0;
   WaitingRows waiting_;
   PageVector<Key> keys_;
+
+  OrderedRows ordered_;  ///< They come after every waiting row.
+  bool ties_are_late_;
+  bool slides_ = false;
+  bool sliding_ = false;  ///< The sliders hold the frame, and the calls' own states are out of date.
+  std::int64_t highest_ = kBeforeAllTimes;
+  std::int64_t ordered_streak_ = 0;
 
   FrameChanges changes_;
   std::vector<WaitingRow> ties_;

@@ -16,6 +16,13 @@ inline Type fitted_decimal(int whole_digits, int scale) {
 
 inline int whole_digits(const Argument& argument) { return argument.type.precision - argument.type.scale; }
 
+inline bool are_short(Int128 a, Int128 b) {
+  return static_cast<std::int64_t>(a) == a && static_cast<std::int64_t>(b) == b;
+}
+inline Int128 short_product(Int128 a, Int128 b) {
+  return Int128{static_cast<std::int64_t>(a)} * static_cast<std::int64_t>(b);
+}
+
 /// Remembers the scales of a call.
 struct DecimalFunction {
   int a_scale = 0;
@@ -30,11 +37,25 @@ struct DecimalFunction {
 };
 
 struct DecimalPlus : DecimalFunction {
+  /// What brings each operand to the result's scale, or 0 if that takes more than a short multiplication.
+  std::int64_t a_factor = 0;
+  std::int64_t b_factor = 0;
+
+  void open(const Context& context) {
+    DecimalFunction::open(context);
+    if (scale < std::max(a_scale, b_scale) || scale > std::min(a_scale, b_scale) + 18) return;
+    a_factor = static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(scale - a_scale)]);
+    b_factor = static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(scale - b_scale)]);
+  }
   static Type result_type(std::span<const Argument> x) {
     return fitted_decimal(std::max(whole_digits(x[0]), whole_digits(x[1])) + 1,
                           std::max(x[0].type.scale, x[1].type.scale));
   }
-  Int128 eval(Int128 a, Int128 b) const { return decimal_add({a, a_scale}, {b, b_scale}, scale); }
+  Int128 eval(Int128 a, Int128 b) const {
+    if (a_factor == 0 || !are_short(a, b)) [[unlikely]]
+      return decimal_add({a, a_scale}, {b, b_scale}, scale);
+    return short_product(a, a_factor) + short_product(b, b_factor);
+  }
 };
 
 struct DecimalMinus : DecimalPlus {
@@ -45,7 +66,11 @@ struct DecimalTimes : DecimalFunction {
   static Type result_type(std::span<const Argument> x) {
     return fitted_decimal(whole_digits(x[0]) + whole_digits(x[1]) + 1, x[0].type.scale + x[1].type.scale);
   }
-  Int128 eval(Int128 a, Int128 b) const { return decimal_multiply({a, a_scale}, {b, b_scale}, scale); }
+  Int128 eval(Int128 a, Int128 b) const {
+    if (scale == a_scale + b_scale && are_short(a, b)) [[likely]]
+      return short_product(a, b);
+    return decimal_multiply({a, a_scale}, {b, b_scale}, scale);
+  }
 };
 
 struct DecimalDivide : DecimalFunction {

@@ -1,0 +1,82 @@
+"""lanefold, through its public Python API: planning, allocation and the Arrow result are all timed."""
+
+import datetime
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from lanefold.table import DataTypes, EnvironmentSettings, Table, TableEnvironment
+from lanefold.table.expression import Expression
+from lanefold.table.expressions import call, col, lit, row_interval
+from lanefold.table.window import Over, Tumble
+from queries import Changelog, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
+
+
+def _aggregate(function: str, *names: str) -> Expression:
+    columns = [col(name) for name in names]
+    if function == "range":
+        return call("max", columns[0]) - call("min", columns[1])
+    if function == "mean":
+        return call("avg", columns[0].cast(DataTypes.DOUBLE()))
+    return call("stddev_samp" if function == "stddev" else function, *columns)
+
+
+def _pricing_summary(table: Table) -> Table:
+    price, discount, quantity = col("extendedprice"), col("discount"), col("quantity")
+    keys = col("returnflag"), col("linestatus")
+    net = price * (1 - discount)
+    sums = [call("sum", term) for term in (quantity, price, net, net * (1 + col("tax")))]
+    means = [call("avg", term) for term in (quantity, price, discount)]
+    shipped = table.where(col("shipdate") <= lit(datetime.date(1998, 9, 2)))
+    return shipped.group_by(*keys).select(*keys, *sums, *means, call("count"))
+
+
+def _plan(table: Table, query: Query) -> Table:
+    match query:
+        case Grouped(keys, calls):
+            return table.group_by(*map(col, keys)).select(*map(col, keys), *(_aggregate(*one) for one in calls))
+        case Top2(key, value):
+            return table.group_by(col(key)).flat_aggregate(call("top2", col(value))).select(col(key), col("value"))
+        case Haversine():
+            return table.select(call("haversine", *map(col, "abcd")))
+        case Moving(function, rows):
+            frame = Over.order_by(col("t")).preceding(row_interval(rows - 1)).alias("frame")
+            return table.over_window(frame).select(call(function, col("v")).over(col("frame")))
+        case Tumbling():
+            minutes = table.window(Tumble.over(lit(1).minutes).on(col("t")).alias("minute"))
+            return minutes.group_by(col("minute"), col("k")).select(col("k"), col("minute").start, col("v").sum)
+        case Changelog("top2"):
+            tops = table.group_by(col("k")).flat_aggregate(call("top2_incremental", col("v")))
+            return tops.select(col("k"), col("value"))
+        case Changelog():
+            return _plan(table, Grouped(["k"], [("weighted_avg", "v", "w")]))
+        case PricingSummary():
+            return _pricing_summary(table)
+
+
+def _standing(changes: Any) -> pl.DataFrame:
+    frame = pl.DataFrame(changes)
+    net = frame.group_by(frame.columns[1:]).agg(
+        net=pl.col("op").str.starts_with("+").cast(pl.Int64).mul(2).sub(1).sum()
+    )
+    return net.filter(pl.col("net") > 0).drop("net")
+
+
+def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
+    streams = isinstance(query, Changelog)
+    environment = TableEnvironment.create(
+        EnvironmentSettings.in_streaming_mode() if streams else EnvironmentSettings.in_batch_mode()
+    )
+    environment.get_config().set("parallelism.default", str(threads))
+    if isinstance(query, Changelog):
+        environment.get_config().set("table.exec.mini-batch.enabled", "true")
+        environment.get_config().set("table.exec.mini-batch.size", str(query.step_rows))
+        yield Way(lambda: _plan(environment.from_arrow(data, "op"), query).to_arrow_changelog().read_all(), _standing)
+        return
+    # A watermark says that the rows are in order, as the peers' moving windows take for granted.
+    timed: dict[str, Any] = (
+        {"rowtime": "t", "watermark_delay": datetime.timedelta(0)} if "t" in data.schema.names else {}
+    )
+    run: Callable[[], Any] = lambda: _plan(environment.from_arrow(data, **timed), query).to_arrow()  # noqa: E731
+    yield Way(run)
