@@ -29,6 +29,9 @@ if cpp.get_id() == 'gcc'
 endif
 add_project_arguments(isa_flags['all'], warning_flags, language: 'cpp')
 add_project_arguments(warning_flags, language: 'cpp', native: true)
+if get_option('fuzzers').enabled()
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
 
 xsimd_dep = dependency('xsimd', include_type: 'system')
 # Highway is used through its headers alone, so nothing needs its library at run time.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include <lanefold/aggregate.hpp>
+#include <lanefold/builtins/extremes.hpp>
 
 namespace baselines {
 
@@ -35,6 +36,15 @@ struct MapTop2 : OrderedMap<std::greater<>> {
     for (auto entry = counts.begin(); entry != counts.end() && rank <= 2; ++entry) {
       for (std::int64_t copy = 0; copy < entry->second && rank <= 2; ++copy) out.collect(entry->first, rank++);
     }
+  }
+};
+
+/// `top_n` with no emit_update_with_retract, so that each change takes back and gives again all N rows.
+struct WholeTopN : lanefold::builtins::TopEntries<std::int32_t, lanefold::Retraction::Allowed> {
+  void accumulate(State& state, std::int32_t value, std::int32_t /*n*/) const { insert(state, value); }
+  void retract(State& state, std::int32_t value, std::int32_t /*n*/) const { erase(state, value); }
+  static void emit_value(const State& state, auto& out) {
+    for (std::size_t i = 0; i < state.best.size(); ++i) out.collect(state.best[i], static_cast<std::int32_t>(i + 1));
   }
 };
 

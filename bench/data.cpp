@@ -37,7 +37,7 @@ std::string short_count(std::size_t count) {
 }  // namespace
 
 std::string Shape::describe() const {
-  constexpr std::array kSpreads{" dense keys", " keys", " Zipf keys", " string keys"};
+  constexpr std::array kSpreads{" dense keys", " keys", " Zipf keys", " sorted keys", " string keys"};
   std::string text = keys == 1 ? "no keys" : short_count(keys) + kSpreads[static_cast<std::size_t>(spread)];
   if (retract_percent > 0) text += ", " + std::to_string(retract_percent) + "% retractions";
   return rows == Shape{}.rows ? text : text + ", " + short_count(rows) + " rows";
@@ -69,7 +69,7 @@ Table keyed_rows(const Shape& shape) {
       }
       kinds.append(static_cast<std::int8_t>(retracts ? RowKind::Delete : RowKind::Insert));
     }
-    append_key(columns[0], shape, scramble(row, 0));
+    append_key(columns[0], shape, shape.spread == Keys::Sorted ? row * shape.keys / shape.rows : scramble(row, 0));
     columns[1].append(static_cast<std::int64_t>(scramble(row, 1) % 1'000'000));
     columns[2].append(static_cast<std::int32_t>(1 + scramble(row, 2) % 100));
     columns[3].append(static_cast<std::int32_t>(scramble(row, 3)));

@@ -13,6 +13,7 @@ enum class Keys : std::uint8_t {
   Dense,   ///< 0 to n - 1, equally likely.
   Sparse,  ///< Random 64-bit numbers, equally likely.
   Zipf,    ///< Random 64-bit numbers, the i-th with a weight of 1 / i.
+  Sorted,  ///< Random 64-bit numbers, each in one run of rows.
   Text,    ///< Strings of 6 to 14 bytes, equally likely.
 };
 

@@ -62,9 +62,13 @@ double time_reading(const Table& input, const std::vector<std::string>& names, s
 
 std::vector<Rival> ways_of(const Catalog& catalog, const Workload& workload, const Schema& schema) {
   std::vector<Rival> ways{{"row", {Backend::Row}}};
-  std::vector<Isa> isas = workload.on_each_isa ? supported_isas() : std::vector{default_isa()};
+  std::vector<Isa> isas = workload.ways == Ways::BackendsOnEachIsa ? supported_isas() : std::vector{default_isa()};
   std::erase_if(isas, [](Isa isa) { return isa > default_isa(); });
   std::ranges::reverse(isas);
+  if (workload.ways == Ways::Default) {
+    isas.clear();
+    ways.push_back({"default"});
+  }
   for (const Isa isa : isas) {
     for (const Backend backend : {Backend::Loop, Backend::Xsimd, Backend::Highway}) {
       Rival way{std::string(to_string(backend)), {backend, isa}};
@@ -99,7 +103,8 @@ void verify(const Catalog& catalog, const Table& input, std::vector<Rival>& ways
         first_difference(expected, found, agreement, "row", way.name + " on " + std::string(to_string(way.job.isa)));
     if (outcome.mismatch) return;
     const auto* aggregate = std::get_if<Aggregate>(&*way.query);
-    if (&way == &ways[1] && aggregate != nullptr && !aggregate->keys.empty() && outcome.group != "built-ins") {
+    if (&way == &ways[1] && aggregate != nullptr && !aggregate->keys.empty() && outcome.group != "built-ins" &&
+        way.name != "default") {
       outcome.bytes_per_group =
           static_cast<double>(bytes) /
           static_cast<double>(run_query(catalog, way.job, input, {Aggregate{aggregate->keys, {}}}).rows());

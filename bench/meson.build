@@ -17,7 +17,9 @@ versions = configure_file(
 # Nothing in these is timed, and they compile several times faster this way.
 harness = static_library(
   'bench_harness',
+  'against.cpp',
   'json.cpp',
+  'sweeps.cpp',
   'table.cpp',
   'through_c.cpp',
   'workloads.cpp',

@@ -41,6 +41,10 @@ void print_outcome(int width, const Outcome& outcome) {
   if (outcome.mismatch)
     return print_line(width, {"  " + outcome.name, "", "", "", "", "", "", "", "NO", "  " + *outcome.mismatch});
   const double row = speed(outcome, "row");
+  if (const double own = speed(outcome, "default"); own > 0) {
+    return print_line(width, {"  " + outcome.name, outcome.measurements[1].isa, figure(row), "", "", "",
+                              figure(own / row, "x"), "", "yes", notes_on(outcome)});
+  }
   const double limit = speed(outcome, "bandwidth");
   for (const Measurement& loop : outcome.measurements) {
     if (loop.way != "loop") continue;

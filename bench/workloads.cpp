@@ -40,19 +40,21 @@ class Plan {
   Workload& add(const char* group, const Shape& shape, const std::string& call) {
     Aggregate query{{}, {call}};
     if (shape.keys > 1) query.keys.emplace_back("k");
-    return all_.emplace_back(Workload{group, call + ", " + shape.describe(), rows_of(shape), query,
-                                      full_ && shape == Shape{.keys = 10'000}});
+    return all_.emplace_back(
+        Workload{group, call + ", " + shape.describe(), rows_of(shape), query,
+                 full_ && shape == Shape{.keys = 10'000} ? Ways::BackendsOnEachIsa : Ways::Backends});
   }
 
   void add_scalars() {
     const auto numbers = [](TypeId type) {
       return [type] { return repeated(sample_table({{{"a", type}, {"b", type}}}, kCachedRows, 1), 64); };
     };
-    all_.push_back({"scalar", "add, BIGINT", numbers(TypeId::BigInt), Select{{"add(a, b)"}}, true});
-    all_.push_back({"scalar", "add, DOUBLE", numbers(TypeId::Double), Select{{"add(a, b)"}}, true});
-    all_.push_back({"scalar", "bulk_discount", numbers(TypeId::Double), Select{{"bulk_discount(a, 0.5, b)"}}, true});
+    all_.push_back({"scalar", "add, BIGINT", numbers(TypeId::BigInt), Select{{"add(a, b)"}}, Ways::BackendsOnEachIsa});
+    all_.push_back({"scalar", "add, DOUBLE", numbers(TypeId::Double), Select{{"add(a, b)"}}, Ways::BackendsOnEachIsa});
+    all_.push_back({"scalar", "bulk_discount", numbers(TypeId::Double), Select{{"bulk_discount(a, 0.5, b)"}},
+                    Ways::BackendsOnEachIsa});
     all_.push_back({"scalar", "haversine", [] { return repeated(point_pairs(kCachedRows), 16); },
-                    Select{{"haversine(a, b, c, d)"}}, true});
+                    Select{{"haversine(a, b, c, d)"}}, Ways::BackendsOnEachIsa});
   }
 
   void add_unkeyed() {
@@ -60,7 +62,7 @@ class Plan {
                                         {"sum(x)", {"x"}},
                                         {"weighted_avg(x, x)", {"x"}}}) {
       Workload& workload = add("no keys", {}, call);
-      workload.on_each_isa = true;
+      workload.ways = Ways::BackendsOnEachIsa;
       workload.streamed = columns;
     }
   }
@@ -134,10 +136,11 @@ class Plan {
                     "haversine, 2M rows",
                     [] { return point_pairs(2'000'000); },
                     Select{{"haversine(a, b, c, d)"}},
-                    false,
+                    Ways::Backends,
                     {},
                     {two, c}});
-    all_.push_back({group, "add, batches of 1,000 rows", small_batches, Select{{"add(a, b)"}}, false, {}, {c}});
+    all_.push_back(
+        {group, "add, batches of 1,000 rows", small_batches, Select{{"add(a, b)"}}, Ways::Backends, {}, {c}});
     for (Workload& workload : all_) {
       const bool large = workload.name == "weighted_avg(v, w), 1M keys";
       if (large || workload.name == "weighted_avg(v, w), 10k keys")
@@ -151,14 +154,8 @@ class Plan {
   /// Each built-in, on its DOUBLE overload if it has one. The whole matrix adds BIGINT, DECIMAL and STRING.
   void add_builtins() {
     for (const std::string& name : Catalog().names()) {
-      std::vector<std::shared_ptr<const Overload>> chosen;
-      for (const TypeId type : {TypeId::Double, TypeId::BigInt, TypeId::String, TypeId::Decimal, TypeId::Any}) {
-        const auto& overloads = catalog_.overloads(name);
-        const auto last = std::find_if(overloads.rbegin(), overloads.rend(), [&](const auto& overload) {
-          return !overload->signature.parameters.empty() && overload->signature.parameters[0].type.id == type;
-        });
-        if (last != overloads.rend() && (full_ || chosen.empty())) chosen.push_back(*last);
-      }
+      auto chosen = usual_overloads(catalog_, name);
+      if (!full_) chosen.resize(1);
       if (name == "cast") {
         all_.push_back({"built-ins", "cast(BIGINT)",
                         [] {
@@ -183,6 +180,18 @@ class Plan {
 };
 
 }  // namespace
+
+std::vector<std::shared_ptr<const Overload>> usual_overloads(const Catalog& catalog, const std::string& name) {
+  std::vector<std::shared_ptr<const Overload>> chosen;
+  for (const TypeId type : {TypeId::Double, TypeId::BigInt, TypeId::String, TypeId::Decimal, TypeId::Any}) {
+    const auto& overloads = catalog.overloads(name);
+    const auto last = std::find_if(overloads.rbegin(), overloads.rend(), [&](const auto& overload) {
+      return !overload->signature.parameters.empty() && overload->signature.parameters[0].type.id == type;
+    });
+    if (last != overloads.rend()) chosen.push_back(*last);
+  }
+  return chosen;
+}
 
 std::vector<Workload> workloads(const Catalog& catalog, bool full) { return Plan(catalog, full).make(); }
 

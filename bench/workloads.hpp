@@ -20,15 +20,21 @@ struct Rival {
   Task task = Task::Run;
 };
 
+/// What is timed beside the row engine.
+enum class Ways : std::uint8_t { Backends, BackendsOnEachIsa, Default };
+
 struct Workload {
   std::string group;
   std::string name;
   std::function<Table()> input;
   Query query;
-  bool on_each_isa = false;
+  Ways ways = Ways::Backends;
   std::vector<std::string> streamed;  ///< The columns whose reading alone sets a limit on its speed.
   std::vector<Rival> rivals;
 };
+
+/// A function's overloads on DOUBLE, BIGINT, STRING, DECIMAL and ANY, in that order.
+std::vector<std::shared_ptr<const Overload>> usual_overloads(const Catalog& catalog, const std::string& name);
 
 /// The quick set, or the whole matrix.
 std::vector<Workload> workloads(const Catalog& catalog, bool full);

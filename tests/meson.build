@@ -5,11 +5,13 @@ suites = {
     'operators/aggregation_test.cpp',
     'operators/format_test.cpp',
     'operators/functions_test.cpp',
+    'operators/shortcuts_test.cpp',
     'operators/state_test.cpp',
     'operators/threads_test.cpp',
     'operators/windows_test.cpp',
   ],
   'embed': ['embed/c_test.cpp'],
+  'faults': ['faults/allocator.cpp', 'faults/failures_test.cpp'],
   'verify': ['verify/check_test.cpp'],
   'conformance': ['conformance/flink_test.cpp', 'conformance/pitfalls_test.cpp'],
 }
@@ -25,16 +27,29 @@ test_options = {
   'override_options': get_option('optimization') == '0' ? [] : ['optimization=g'],
   'build_by_default': false,
 }
-support = ['main.cpp', 'support/model.cpp', 'support/support.cpp', modules['test_functions']]
-unit_tests = executable('lanefold-tests', support, test_sources, kwargs: test_options)
+support = static_library('test_support', 'support/model.cpp', 'support/support.cpp', modules['test_functions'], kwargs: test_options)
+test_options += {'link_with': support}
+unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
-executable('lanefold-thread-tests', support, 'operators/threads_test.cpp', kwargs: test_options)
+executable('lanefold-thread-tests', 'main.cpp', 'operators/threads_test.cpp', kwargs: test_options)
+
+if get_option('fuzzers').enabled()
+  executable(
+    'lanefold-fuzz',
+    'fuzz/arrow_targets.cpp',
+    'fuzz/main.cpp',
+    'fuzz/state_target.cpp',
+    'fuzz/text_targets.cpp',
+    generator_sources,
+    link_args: '-fsanitize=fuzzer',
+    kwargs: test_options + {'include_directories': include_directories('../codegen', '../operators/src')},
+  )
+endif
 
 # For the hosts' tests.
 shared_module(
   'test_functions',
   'functions/plugin.cpp',
-  modules['test_functions'],
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,--exclude-libs,ALL',

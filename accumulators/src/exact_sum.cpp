@@ -29,8 +29,8 @@ double sum_of_three(std::array<double, 3>& parts) {
   return sum + 0.0;
 }
 
-BigInteger to_integer(const IntegerSum& sum) {
-  const Exact::Number number = sum.widened().number();
+BigInteger to_integer(const WideSum& sum) {
+  const Exact::Number number = sum.number();
   return number.mantissa * (BigInteger(1) << static_cast<unsigned>(number.exponent));
 }
 
@@ -87,8 +87,8 @@ WideSum IntegerSum::widened() const {
   return whole;
 }
 
-std::optional<Int128> IntegerSum::far_value() const {
-  const BigInteger sum = to_integer(*this);
+std::optional<Int128> IntegerSum::far_value(Int128 near, const WideSum& far) {
+  const BigInteger sum = to_integer(far) + to_big(near);
   if (abs(sum) >> 127 != 0) return std::nullopt;
   return to_int128(sum);
 }
@@ -109,7 +109,7 @@ void IntegerSum::load(Reader& reader) {
   far_.make().load(reader);
   const Exact::Number number = far_.get()->number();
   Reader::require(number.exponent >= 0 && number.special == 0);
-  if (const std::optional<Int128> sum = far_value()) {
+  if (const std::optional<Int128> sum = value()) {
     *this = {};
     add(*sum);
   }
@@ -140,8 +140,12 @@ Rounded FloatSum::rounded() const {
 }
 
 // A sum of doubles that is subnormal is also exact, so scaling never rounds a second time.
-double FloatSum::to_double() const {
-  const Rounded sum = rounded();
+double FloatSum::to_double(double a, double b, double c, const WideSum* far) {
+  std::array parts{a, b, c};
+  if (far == nullptr) return sum_of_three(parts);
+  WideSum whole = *far;
+  for (const double part : parts) whole.add_product(part, 1.0, 1);
+  const Rounded sum = whole.number().rounded();
   return std::ldexp(sum.head, sum.exponent);
 }
 
@@ -170,7 +174,8 @@ Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding ro
     return divide_rounded(*a * kPowersOfTen[static_cast<std::size_t>(digits)], *b, rounding);
   }
   if (a && is_short(b) && digits == 0 && *b != -1) return divide_rounded(*a, *b, rounding);
-  return to_int128(divide_rounded(to_integer(dividend) * big_power_of_ten(digits), to_integer(divisor), rounding));
+  return to_int128(divide_rounded(to_integer(dividend.widened()) * big_power_of_ten(digits),
+                                  to_integer(divisor.widened()), rounding));
 }
 
 double divide(const Rounded& dividend, const Rounded& divisor) {

@@ -4,22 +4,6 @@
 #include <algorithm>
 
 namespace lanefold {
-namespace {
-
-/// A double holds 53 bits, so a large amount goes in two parts.
-void add_units(FloatSum& sum, std::int64_t amount, double unit) {
-  const std::int64_t low = amount >> 53 == amount >> 63 ? 0 : amount & 0x7FF;
-  sum.add(static_cast<double>(amount - low) * unit);
-  if (low != 0) sum.add(static_cast<double>(low) * unit);
-}
-
-}  // namespace
-
-FloatSum sum_of_large_limbs(const std::int64_t* totals, std::size_t limbs, const double* units) {
-  FloatSum sum;
-  for (std::size_t k = 0; k < limbs; ++k) add_units(sum, totals[k * kLimbStride], units[k]);
-  return sum;
-}
 
 SumAccumulator::SumAccumulator(const Overload& overload, const Context& context, std::span<const TermKind> kinds)
     : Accumulator(overload, context), kinds_(kinds) {
@@ -60,7 +44,11 @@ std::size_t SumAccumulator::bytes() const {
 
 void SumAccumulator::add_limb(Sums sums, std::size_t limb, std::int64_t amount) const {
   if (!is_float(limb_kinds_[limb])) return sums.integers[limb_sums_[limb]].add(amount);
-  add_units(sums.floats[limb_sums_[limb]], amount, units_[limb]);
+  // A double holds 53 bits, so a large amount goes in two parts.
+  FloatSum& sum = sums.floats[limb_sums_[limb]];
+  const std::int64_t low = amount >> 53 == amount >> 63 ? 0 : amount & 0x7FF;
+  sum.add(static_cast<double>(amount - low) * units_[limb]);
+  if (low != 0) sum.add(static_cast<double>(low) * units_[limb]);
 }
 
 void SumAccumulator::add_limbs(Sums sums, GroupId group) const {
@@ -124,7 +112,27 @@ void SumAccumulator::emit_limb_totals(std::span<const GroupId> groups, Results& 
     std::int64_t* __restrict column = &emitted_limbs_[limb * kLimbStride];
     for (std::size_t i = 0, stride = limb_count_; i < groups.size(); ++i) column[i] = totals[groups[i] * stride];
   }
-  write_values(emitted_limbs_.data(), groups.size(), out.columns[0]);
+  write_totals(emitted_limbs_.data(), groups.size(), out.columns[0]);
+}
+
+void SumAccumulator::write_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) {
+  const auto is_below = [&](std::size_t limb, int bits) {
+    std::uint64_t seen = 0;
+    for (std::size_t i = 0; i < count; ++i)
+      seen |= load<std::uint64_t>(totals, limb * kLimbStride + i) + (std::uint64_t{1} << bits);
+    return seen >> (bits + 1) == 0;
+  };
+  bool small = true;
+  for (std::size_t limb = 0; limb < limb_count_; limb += limb_count(limb_kinds_[limb])) {
+    if (limb_kinds_[limb] == TermKind::Float) small = small && is_below(limb, 62);
+    if (limb_kinds_[limb] == TermKind::FloatProduct) small = small && is_below(limb, 52) && is_below(limb + 1, 62);
+  }
+  if (small) return write_small_totals(totals, count, out);
+  for_each_position(count, [&](std::size_t i) {
+    const Sums sums = clear_scratch();
+    for (std::size_t limb = 0; limb < limb_count_; ++limb) add_limb(sums, limb, totals[limb * kLimbStride + i]);
+    write_value(sums, out);
+  });
 }
 
 void SumAccumulator::apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) {

@@ -4,52 +4,9 @@
 
 #include <lanefold/sum_accumulator.hpp>
 
+#include "scatter.hpp"
+
 namespace lanefold {
-namespace {
-
-/// Adds rows from `row` on to their groups' totals, one at a time: a vector scatter would lose repeated groups.
-/// Stops before the first row that would overflow a total, and returns its position.
-template <std::size_t Limbs, bool Signed, bool Prefetch>
-std::size_t scatter(const GroupRows rows, std::size_t row, const std::int64_t* __restrict limbs, std::size_t stride,
-                    std::int64_t* __restrict all_totals) {
-  const NextBlock next(rows.arguments);
-  for (; row < rows.size; ++row) {
-    if (row % NextBlock::kStep == 0) next.fetch(row);
-    if (Prefetch && row + kPrefetchDistance < rows.size) {
-      const std::int64_t* ahead = all_totals + rows.groups[row + kPrefetchDistance] * stride;
-      __builtin_prefetch(ahead, 1);
-      if (8 % Limbs != 0) __builtin_prefetch(ahead + Limbs - 1, 1);
-    }
-    std::int64_t* totals = all_totals + rows.groups[row] * stride;
-    std::array<std::int64_t, Limbs> sums;
-#pragma GCC unroll 8
-    for (std::size_t k = 0; k < Limbs; ++k) {
-      std::int64_t amount = limbs[k * kLimbStride + row];
-      if (Signed && __builtin_mul_overflow(amount, rows.signs[row], &amount)) [[unlikely]]
-        return row;
-      if (__builtin_add_overflow(totals[k], amount, &sums[k])) [[unlikely]]
-        return row;
-    }
-#pragma GCC unroll 8
-    for (std::size_t k = 0; k < Limbs; ++k) totals[k] = sums[k];
-  }
-  return row;
-}
-
-using Scatter = std::size_t (*)(GroupRows, std::size_t, const std::int64_t*, std::size_t, std::int64_t*);
-constexpr std::size_t kMostLimbsAtOnce = 6;
-
-template <bool Signed, bool Prefetch>
-constexpr std::array<Scatter, kMostLimbsAtOnce> kScatters{scatter<1, Signed, Prefetch>, scatter<2, Signed, Prefetch>,
-                                                          scatter<3, Signed, Prefetch>, scatter<4, Signed, Prefetch>,
-                                                          scatter<5, Signed, Prefetch>, scatter<6, Signed, Prefetch>};
-
-Scatter scatter_for(std::size_t limbs, bool is_signed, bool prefetch) {
-  if (is_signed) return (prefetch ? kScatters<true, true> : kScatters<true, false>)[limbs - 1];
-  return (prefetch ? kScatters<false, true> : kScatters<false, false>)[limbs - 1];
-}
-
-}  // namespace
 
 void SumAccumulator::apply(const GroupRows& rows) {
   if (rows.size == 0) return;
@@ -81,6 +38,11 @@ bool SumAccumulator::cut_into_limbs(const GroupRows& rows) {
 
 GroupRows SumAccumulator::add_misfits(GroupRows rows) {
   const std::int64_t* misfit = limb_column(limb_count_);
+  // What lies under a NULL is often NaN, and needs no more than this.
+  std::int64_t counted = rows.signs == nullptr ? 1 : 0;
+  for (std::size_t row = 0; rows.signs != nullptr && row < rows.size; ++row)
+    counted |= misfit[row] & -(rows.signs[row] & 1);
+  if (counted == 0) return rows;
   for_each_position(rows.size, [&](std::size_t row) {
     const int sign = rows.sign(row);
     fitting_signs_[row] = static_cast<std::int8_t>(misfit[row] == 0 ? sign : 0);
@@ -111,19 +73,26 @@ void SumAccumulator::add_to_groups(const GroupRows& rows) {
   const bool prefetch = limb_totals_.size() * sizeof(std::int64_t) >= kPrefetchFromBytes;
   for (std::size_t first = 0; first < limb_count_; first += kMostLimbsAtOnce) {
     const std::size_t count = std::min(kMostLimbsAtOnce, limb_count_ - first);
-    const Scatter add = scatter_for(count, rows.signs != nullptr, prefetch);
-    for (std::size_t row = 0; (row = add(rows, row, limb_column(first), limb_count_, &limb_totals_[first])) < rows.size;
-         ++row) {
-      drain(rows.groups[row]);
-      for (std::size_t limb = first; limb < first + count; ++limb) {
-        const Sums sums = sums_of(rows.groups[row]);
-        if (is_float(limb_kinds_[limb])) {
-          add_limb(sums, limb, limb_column(limb)[row] * rows.sign(row));
-        } else {
-          sums.integers[limb_sums_[limb]].add(Int128{limb_column(limb)[row]} * rows.sign(row));
-        }
-      }
-    }
+    if (!scatter_for(count, rows.signs != nullptr, prefetch)(rows, limb_column(first), limb_count_,
+                                                             &limb_totals_[first]))
+      continue;
+    std::array<std::int8_t, kBlockRows> reversed;
+    for (std::size_t row = 0; row < rows.size; ++row) reversed[row] = static_cast<std::int8_t>(-rows.sign(row));
+    scatter_for(count, true, false)({rows.arguments, rows.size, rows.groups, reversed.data()}, limb_column(first),
+                                    limb_count_, &limb_totals_[first]);
+    for (std::size_t limb = first; limb < first + count; ++limb) add_carefully(rows, limb);
+  }
+}
+
+/// A total that would overflow moves to the group's exact sums.
+void SumAccumulator::add_carefully(const GroupRows& rows, std::size_t limb) {
+  for (std::size_t row = 0; row < rows.size; ++row) {
+    std::int64_t& total = limb_totals_[rows.groups[row] * limb_count_ + limb];
+    const Int128 sum = total + Int128{limb_column(limb)[row]} * rows.sign(row);
+    total = static_cast<std::int64_t>(sum);
+    if (total == sum) continue;
+    total = static_cast<std::int64_t>(sum % 2);
+    for (int half = 0; half < 2; ++half) add_limb(sums_of(rows.groups[row]), limb, static_cast<std::int64_t>(sum / 2));
   }
 }
 

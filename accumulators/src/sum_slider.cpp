@@ -35,7 +35,7 @@ class SumAccumulator::LimbSlider final : public Slider {
   }
 
   void slide(ColumnBuilder* out) override {
-    if (out != nullptr) sums_.write_values(totals_.data(), rows_, *out);
+    if (out != nullptr) sums_.write_totals(totals_.data(), rows_, *out);
   }
 
  private:
@@ -51,22 +51,23 @@ class SumAccumulator::LimbSlider final : public Slider {
     const std::int64_t* __restrict entering = sums_.limb_column(limb);
     std::int64_t* __restrict totals = &totals_[limb * kLimbStride];
     std::int64_t total = running_[limb];
-    // While every limb and every total stays within this, no step can wrap.
-    constexpr std::uint64_t kReach = std::uint64_t{1} << 61;
-    std::uint64_t seen = 0;
     for (std::size_t row = 0, at = next_; row < rows.size; at = 0) {
+      const std::size_t count = std::min(rows.size - row, frame_ - at);
       std::int64_t* __restrict ring = &ring_[limb * frame_ + at];
+      const std::int8_t* const signs = rows.signs;
 #pragma GCC unroll 4
-      for (const std::size_t end = std::min(rows.size, row + frame_ - at); row < end; ++row, ++ring) {
-        const std::int64_t amount = Masked ? entering[row] & -std::int64_t{rows.signs[row]} : entering[row];
-        const auto change =
-            static_cast<std::uint64_t>(amount) - static_cast<std::uint64_t>(std::exchange(*ring, amount));
-        totals[row] = total = static_cast<std::int64_t>(static_cast<std::uint64_t>(total) + change);
-        seen |= (static_cast<std::uint64_t>(total) + kReach) | (static_cast<std::uint64_t>(amount) + kReach);
+      for (const std::size_t end = row + count; row < end; ++row, ++ring) {
+        const std::int64_t amount = Masked ? entering[row] & -std::int64_t{signs[row]} : entering[row];
+        std::int64_t change = 0;
+        if (__builtin_sub_overflow(amount, *ring, &change) || __builtin_add_overflow(total, change, &total))
+            [[unlikely]]
+          return false;
+        *ring = amount;
+        totals[row] = total;
       }
     }
     running_[limb] = total;
-    return seen < 2 * kReach;
+    return true;
   }
 
   SumAccumulator& sums_;

@@ -64,7 +64,7 @@ def _standing(changes: Any) -> pl.DataFrame:
 
 
 def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
-    streams = isinstance(query, Changelog)
+    streams = isinstance(query, Changelog | Tumbling)
     environment = TableEnvironment.create(
         EnvironmentSettings.in_streaming_mode() if streams else EnvironmentSettings.in_batch_mode()
     )

@@ -89,11 +89,14 @@ void GroupValues::give_back(GroupId group) {
   free_.push_back(group);
   if (free_.size() + kFirstTaken < end_ || end_ < kBlockRows) return;
   // The last group has gone, and with it the memory of a large query.
-  states().keep({});
-  states().grow(end_ = kFirstTaken);
-  recorded_.resize(end_);
-  recorded_.shrink_to_fit();
+  end_ = kFirstTaken;
   free_ = std::vector<GroupId>();
+  try {
+    recorded_.resize(kFirstTaken);
+    recorded_.shrink_to_fit();
+    states().keep(std::array{kScratch, kNoRows});
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): hosts call this where nothing may fail
+  }
 }
 
 void GroupValues::update(const GroupRows& rows) {

@@ -27,7 +27,10 @@ Value read_cell(const Cell& cell) {
 Value::Value() = default;
 Value::Value(std::string text) : variant_(std::move(text)) {}
 Value::Value(List items) : variant_(std::move(items)) {}
-Value::Value(const Value&) = default;
+// The variant's own copy, in libstdc++ 12, crashes if copying a string or a list runs out of memory.
+Value::Value(const Value& other)
+    : variant_(
+          std::visit([]<class T>(const T& held) { return Variant(std::in_place_type<T>, held); }, other.variant_)) {}
 Value::Value(Value&&) noexcept = default;
 Value& Value::operator=(const Value&) = default;
 Value& Value::operator=(Value&&) noexcept = default;

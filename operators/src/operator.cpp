@@ -36,7 +36,7 @@ struct Operator::Chain {
       }
     }
     for (std::size_t i = 1; i < made.size(); ++i) {
-      if (made[i]->ignores_batching()) made[i - 1]->give_small_batches();
+      if (const auto columns = made[i]->modest_needs()) made[i - 1]->give_only(*columns);
     }
     return made;
   }

@@ -29,10 +29,10 @@ class Stage {
   virtual void explain(std::string& text) const = 0;
   virtual std::size_t bytes() const { return 0; }
 
-  /// Whether its output is the same however its input is cut into batches.
-  virtual bool ignores_batching() const { return false; }
-  /// Lets the stage give batches small enough that the next one finds them in the cache.
-  virtual void give_small_batches() {}
+  /// The input columns that it reads, if its output is also the same however its input is cut into batches.
+  virtual std::optional<std::set<std::size_t>> modest_needs() const { return std::nullopt; }
+  /// Lets the stage leave other columns empty, and give batches small enough for the next to find them in the cache.
+  virtual void give_only(const std::set<std::size_t>& /*columns*/) {}
 
   virtual void push(const Input& input, const Sink& sink) = 0;
   /// False if the stage does not go by time.

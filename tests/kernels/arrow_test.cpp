@@ -149,7 +149,9 @@ TEST_CASE("a function of a dictionary runs once for each entry, and an unused en
 }
 
 TEST_CASE("no kernel reads past a buffer, whatever its length and bit offset") {
-  for (std::int64_t total = 1; total <= 72; total += total < 36 ? 1 : 9) {
+  for (std::int64_t trial = 0; trial < 8 * 50; ++trial) {
+    const std::int64_t offset = trial % 8;
+    const std::int64_t total = offset + 1 + (trial < 8 * 48 ? trial / 8 : trial / 8 + 15);
     Producer p;
     std::string valid;
     Ints ends{0};
@@ -158,7 +160,6 @@ TEST_CASE("no kernel reads past a buffer, whatever its length and bit offset") {
       ends.push_back(ends.back() + 1 + i % 2);
     }
     const auto size = static_cast<std::size_t>(total);
-    const std::int64_t offset = std::min(total - 1, total * 5 % 9);
     std::vector<Producer::Node> columns{
         p.node("l", total, {p.bits(valid), p.buffer(Longs(size, 3))}),
         p.node("i", total, {nullptr, p.buffer(Ints(size, 2))}),
@@ -174,7 +175,9 @@ TEST_CASE("no kernel reads past a buffer, whatever its length and bit offset") {
     const std::vector<Expression> calls{"sum(l + l)", "weighted_avg(l, i)",
                                         "avg(g * g)", "count(*) FILTER (WHERE b AND i < 3)",
                                         "avg(d)",     "min(upper(u)) FILTER (WHERE g = g)"};
+    const std::vector<Expression> scalars{"sqrt(g) + sin(g)", "-i < i", "d * d", "concat(u, u)", "char_length(u)"};
     for_each_mode([&](Job& job) {
+      CHECK(run(job, input, {Select{scalars}}).rows() == input.rows());
       CHECK(lines(run(job, input, {Aggregate{{}, calls}}))[0].starts_with(
           (present == 0 ? "NULL|NULL" : std::to_string(6 * present) + "|3") + "|0.25|" + std::to_string(present) +
           "|4.000000|A"));

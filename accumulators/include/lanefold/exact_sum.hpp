@@ -64,8 +64,8 @@ class IntegerSum {
   void merge(const IntegerSum& other);
 
   /// The sum, if it fits in 128 bits.
-  std::optional<Int128> value() const { return far_.get() == nullptr ? near() : far_value(); }
-  bool is_zero() const { return far_.get() == nullptr ? (near_[0] | near_[1]) == 0 : far_value() == 0; }
+  std::optional<Int128> value() const { return far_.get() == nullptr ? near() : far_value(near(), *far_.get()); }
+  bool is_zero() const { return far_.get() == nullptr ? (near_[0] | near_[1]) == 0 : value() == 0; }
   /// The sum, or an overflow error.
   template <Integer T>
   T as() const {
@@ -82,7 +82,8 @@ class IntegerSum {
  private:
   Int128 near() const { return static_cast<Int128>(UInt128{near_[1]} << 64 | near_[0]); }
   void add_far(Int128 a, Int128 b, int sign);
-  std::optional<Int128> far_value() const;
+  /// Slow paths take values and not `this`, so that a sum made for one result can stay in registers.
+  static std::optional<Int128> far_value(Int128 near, const WideSum& far);
 
   std::array<std::uint64_t, 2> near_{};
   Spill far_;
@@ -100,7 +101,7 @@ class FloatSum {
  public:
   FloatSum() = default;
   /// Of three numbers, each below kLargest.
-  explicit FloatSum(const std::array<double, 3>& parts) : parts_(parts) {}
+  FloatSum(double a, double b, double c) : parts_{a, b, c} {}
 
   void add(double value, int sign = 1) {
     double rest = value * sign;
@@ -130,7 +131,9 @@ class FloatSum {
     if constexpr (std::is_same_v<T, float>) {
       return to_float();
     } else {
-      return far_.get() == nullptr && parts_[2] == 0 ? parts_[0] + parts_[1] + 0.0 : to_double();
+      if (far_.get() == nullptr && parts_[2] == 0) [[likely]]
+        return parts_[0] + parts_[1] + 0.0;
+      return to_double(parts_[0], parts_[1], parts_[2], far_.get());
     }
   }
 
@@ -155,7 +158,7 @@ class FloatSum {
   static constexpr double kSmallestProduct = 0x1p-960;
 
   void add_far(double a, double b, int sign);
-  double to_double() const;
+  static double to_double(double a, double b, double c, const WideSum* far);
   float to_float() const;
 
   std::array<double, 3> parts_{};

@@ -42,10 +42,6 @@ class InlineVector {
   const T& operator[](std::size_t index) const { return items_[index]; }
   void emplace_back() { ++size_; }
   void pop_back() { --size_; }
-  void assign_one(const T& item) {
-    items_[0] = item;
-    size_ = 1;
-  }
 
   void save(Writer& writer) const {
     writer.write_count(size_);
@@ -89,12 +85,6 @@ class Leaders {
   /// `Probe` may be a borrowed form of `T`, which is then copied only if it is kept.
   template <class Probe>
   [[gnu::always_inline]] std::size_t insert(const Probe& value, std::size_t limit = Limit) {
-    if constexpr (!kRetracts && Limit == 1 && std::is_integral_v<T>) {
-      // With no branch: in a small group or a moving frame, one on the value is often foreseen wrongly.
-      const bool leads = (size() == 0) | Better{}(value, best_[0]);
-      best_.assign_one(leads ? T(value) : best_[0]);
-      return leads ? 0 : kUnchanged;
-    }
     if constexpr (kRetracts) {
       if (rest_.in_debt() && rest_.pay(T(value))) [[unlikely]]
         return kUnchanged;
@@ -107,7 +97,7 @@ class Leaders {
       if constexpr (kRetracts) rest_.add(T(value));
       return kUnchanged;
     }
-    std::size_t rank = size() - 1;
+    std::size_t rank = Limit == 1 ? 0 : size() - 1;
     for (; rank > 0 && Better{}(value, best_[rank - 1]); --rank) best_[rank] = std::move(best_[rank - 1]);
     best_[rank] = T(value);
     return rank;
@@ -129,7 +119,9 @@ class Leaders {
       }
       insert(value, limit);
     };
-    for (std::size_t rank = 0; rank < other.size(); ++rank) change(other[rank], false);
+    // The constant bound lets the compiler keep a short state in registers.
+    for (std::size_t rank = 0; (Limit == kAnyLimit || rank < Limit) && rank < other.size(); ++rank)
+      change(other[rank], false);
     if constexpr (kRetracts) other.rest_.for_each_change(change);
   }
 

@@ -149,7 +149,7 @@ class StateAccumulator final : public Accumulator {
       rows_ = owner_.without_nulls(rows);
       return true;
     }
-    void slide(ColumnBuilder* out) override {
+    [[gnu::flatten]] void slide(ColumnBuilder* out) override {
       auto& function = owner_.instance_.function;
       const LocalBlocks<typename B::Parameters> blocks(rows_.arguments);
       const NextBlock next(rows_.arguments);
@@ -157,7 +157,7 @@ class StateAccumulator final : public Accumulator {
       State* const last = &ring_.back();  // Always empty.
       State* place = ring_.data() + next_;
       State lap = lap_;
-      const auto step = [&](std::size_t row) __attribute__((always_inline)) {
+      const auto step = [&](std::size_t row) {
         if (row % NextBlock::kStep == 0) next.fetch(row);
         State own{};
         if (signs == nullptr || signs[row] != 0) {
@@ -177,10 +177,8 @@ class StateAccumulator final : public Accumulator {
         for_each_position(rows_.size, step);
       } else {
         State whole;  // A result may point into it.
-        write_results<R>(
-            *out, rows_.size, nullptr, [&](std::size_t row) __attribute__((always_inline)) {
-              return function.get_value(std::as_const(whole = step(row)));
-            });
+        write_results<R>(*out, rows_.size, nullptr,
+                         [&](std::size_t row) { return function.get_value(std::as_const(whole = step(row))); });
       }
       next_ = static_cast<std::size_t>(place - ring_.data());
       lap_ = lap;
@@ -204,30 +202,37 @@ class StateAccumulator final : public Accumulator {
     GroupRows rows_;
   };
 
-  void apply(const GroupRows& rows) override {
+  [[gnu::flatten]] void apply(const GroupRows& rows) override {
+    if constexpr (std::is_trivially_copyable_v<State>) {
+      if (capacity_bytes(states_) < kPrefetchFromBytes || rows.groups == nullptr) return apply_in_cache(rows);
+    }
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
     const GroupId* const groups = rows.groups;
     State* const states = states_.data();
-    if constexpr (std::is_trivially_copyable_v<State>) {
-      if (groups == nullptr && rows.signs == nullptr) {
-        State state = states[0];  // A local copy can stay in registers.
-        for_each_position(rows.size, [&](std::size_t row) { change(state, blocks.row(row), 1); });
-        states[0] = state;
-        return;
-      }
-      if (rows.signs == nullptr && capacity_bytes(states_) < kPrefetchFromBytes) {
-        const NextBlock next(rows.arguments);
-        return for_each_position(rows.size, [&](std::size_t row) {
-          if (row % NextBlock::kStep == 0) next.fetch(row);
-          change(states[groups[row]], blocks.row(row), 1);
-        });
-      }
-    }
     const std::size_t prefetched = groups != nullptr && capacity_bytes(states_) >= kPrefetchFromBytes ? rows.size : 0;
     for_each_position(rows.size, [&, rows](std::size_t row) {
       if (row + kPrefetchDistance < prefetched) prefetch(groups[row + kPrefetchDistance]);
       change(states[rows.group(row)], blocks.row(row), rows.sign(row));
     });
+  }
+
+  void apply_in_cache(const GroupRows rows) {
+    const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
+    State* const states = states_.data();
+    if (rows.groups == nullptr) {
+      State state = states[0];  // A local copy can stay in registers.
+      for_each_position(rows.size, [&](std::size_t row) { change(state, blocks.row(row), rows.sign(row)); });
+      states[0] = state;
+    } else if (rows.signs != nullptr) {
+      for_each_position(rows.size,
+                        [&](std::size_t row) { change(states[rows.groups[row]], blocks.row(row), rows.signs[row]); });
+    } else {
+      const NextBlock next(rows.arguments);
+      for_each_position(rows.size, [&](std::size_t row) {
+        if (row % NextBlock::kStep == 0) next.fetch(row);
+        change(states[rows.groups[row]], blocks.row(row), 1);
+      });
+    }
   }
 
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override {
@@ -241,7 +246,9 @@ class StateAccumulator final : public Accumulator {
   template <class Source>
   [[gnu::always_inline]] void change(State& state, const Source& source, int sign) {
     if (sign > 0) {
-      B::apply(source, [&](const auto&... values) { instance_.function.accumulate(state, values...); });
+      B::apply(
+          source, [&](const auto&... values)
+                      __attribute__((always_inline)) { instance_.function.accumulate(state, values...); });
     } else if (sign < 0) {
       if constexpr (HasRetract<B>) {
         B::apply(source, [&](const auto&... values) { instance_.function.retract(state, values...); });

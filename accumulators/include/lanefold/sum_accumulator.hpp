@@ -45,8 +45,9 @@ class SumAccumulator : public Accumulator {
 
   virtual void add_row(Sums sums, const BlockRow& row, int sign) = 0;
   virtual void write_value(Sums sums, ColumnBuilder& out) = 0;
-  /// Writes a value for each of `count` sets of limb totals. Limb k of set i is at k * kLimbStride + i.
-  virtual void write_values(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) = 0;
+  /// Writes a value for each of `count` sets of limb totals. Limb k of set i is at k * kLimbStride + i. They
+  /// are small enough for `sum_of_limbs`.
+  virtual void write_small_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) = 0;
 
   static constexpr std::size_t kMaxLimbs = 3 * kMaxTerms;
   const std::array<double, kMaxLimbs>& units() const { return units_; }
@@ -57,12 +58,14 @@ class SumAccumulator : public Accumulator {
   void apply(const GroupRows& rows) override;
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override;
 
+  void write_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out);
   void emit_limb_totals(std::span<const GroupId> groups, Results& out);
   void prepare_limbs(const GroupRows& rows);
   bool cut_into_limbs(const GroupRows& rows);
   GroupRows add_misfits(GroupRows rows);
   void add_to_one_group(const GroupRows& rows);
   void add_to_groups(const GroupRows& rows);
+  void add_carefully(const GroupRows& rows, std::size_t limb);
   void adapt(const GroupRows& rows);
   void choose_units(const GroupRows& rows);
 
@@ -101,29 +104,27 @@ class SumAccumulator : public Accumulator {
   std::array<FloatSum, kMaxTerms> scratch_floats_;
 };
 
-/// The exact sum of a float's limb totals, if they are too large to be doubles themselves.
-FloatSum sum_of_large_limbs(const std::int64_t* totals, std::size_t limbs, const double* units);
-
-/// The exact sum of one term, from its limb totals, which lie kLimbStride apart.
+/// The exact sum of one term, from its limb totals, which lie kLimbStride apart. A float's must be below 2^62, and the
+/// first of a product's below 2^52.
 template <TermKind Kind>
-[[gnu::always_inline]] inline auto sum_of_limbs(const std::int64_t* totals, [[maybe_unused]] const double* units) {
-  if constexpr (!is_float(Kind)) {
-    return IntegerSum(*totals);
+auto sum_of_limbs(const std::int64_t* totals, [[maybe_unused]] const double* units) {
+  // The bits are dealt out so that each part has few enough for a double.
+  constexpr std::int64_t kLimb = (std::int64_t{1} << kLimbBits) - 1;
+  [[maybe_unused]] const auto part = [&](std::int64_t amount, std::size_t limb) {
+    return static_cast<double>(amount) * units[limb];
+  };
+  if constexpr (Kind == TermKind::Float) {
+    const std::int64_t upper = totals[0] + (totals[kLimbStride] >> kLimbBits);
+    const std::int64_t rest = (upper & 0x3FF) << kLimbBits | (totals[kLimbStride] & kLimb);
+    if ((rest & 0xFF) == 0) [[likely]]
+      return FloatSum(part(upper & ~0x3FF, 0), part(rest, 1), 0);
+    return FloatSum(part(upper & ~0x3FF, 0), part(rest & ~0xFF, 1), part(rest & 0xFF, 1));
+  } else if constexpr (Kind == TermKind::FloatProduct) {
+    const std::int64_t middle = totals[kLimbStride] + (totals[2 * kLimbStride] >> kLimbBits);
+    return FloatSum(part(totals[0] + (middle >> kLimbBits), 0), part(middle & kLimb, 1),
+                    part(totals[2 * kLimbStride] & kLimb, 2));
   } else {
-    constexpr std::size_t kLimbs = limb_count(Kind);
-    constexpr std::uint64_t kExact = std::uint64_t{1} << 53;
-    // Carrying leaves each lower limb few enough bits for a double.
-    std::array<double, 3> parts{};
-    std::int64_t limb = totals[(kLimbs - 1) * kLimbStride];
-    bool fits = true;
-    for (std::size_t k = kLimbs - 1; k > 0; --k) {
-      parts[k] = static_cast<double>(limb & ((std::int64_t{1} << kLimbBits) - 1)) * units[k];
-      fits = !__builtin_add_overflow(totals[(k - 1) * kLimbStride], limb >> kLimbBits, &limb) && fits;
-    }
-    if (!fits || static_cast<std::uint64_t>(limb) + kExact > 2 * kExact) [[unlikely]]
-      return sum_of_large_limbs(totals, kLimbs, units);
-    parts[0] = static_cast<double>(limb) * units[0];
-    return FloatSum(parts);
+    return IntegerSum(*totals);
   }
 }
 
@@ -174,16 +175,13 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
     write_result<typename B::Result>(out, instance_.function.get_value(std::as_const(sum_of_term<B, T>(sums))...));
   }
 
-  void write_values(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) override {
+  [[gnu::flatten]] void write_small_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) override {
     const auto own_units = load<std::array<double, kFirstLimb<B, sizeof...(T)>>>(units().data());
-    write_results<typename B::Result>(
-        out, count, nullptr, [&](std::size_t i) __attribute__((always_inline)) {
-          const auto value = [&](const auto&... sums) __attribute__((always_inline)) {
-            return instance_.function.get_value(sums...);
-          };
-          return value(sum_of_limbs<kTermKinds<B>[T]>(totals + kFirstLimb<B, T> * kLimbStride + i,
-                                                      &own_units[kFirstLimb<B, T>])...);
-        });
+    write_results<typename B::Result>(out, count, nullptr, [&](std::size_t i) {
+      const auto value = [&](const auto&... sums) { return instance_.function.get_value(sums...); };
+      return value(
+          sum_of_limbs<kTermKinds<B>[T]>(totals + kFirstLimb<B, T> * kLimbStride + i, &own_units[kFirstLimb<B, T>])...);
+    });
   }
 
   template <class Source>

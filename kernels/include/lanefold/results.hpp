@@ -1,6 +1,7 @@
 /// The C++ values that a function may give for each SQL type.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -104,27 +105,26 @@ template <class R, class Make>
                                                  Make make) {
   using V = std::decay_t<decltype(make(rows))>;
   if constexpr (FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) {
-    const Int128 limit =
-        std::is_same_v<R, Int128> ? kPowersOfTen[static_cast<std::size_t>(column.type().precision)] : 0;
+    [[maybe_unused]] const auto surely_fits = static_cast<std::int64_t>(
+        kPowersOfTen[static_cast<std::size_t>(std::clamp(column.type().precision, 0, 18))] - 1);
     void* results = column.extend(rows);
     RowBits valid;
     valid.fill(~std::uint64_t{0});
     bool any_null = false;
-    for_each_position(
-        rows, [&](std::size_t row) __attribute__((always_inline)) {
-          const auto value =
-              has_row(wanted, row) ? std::optional<typename Unwrapped<V>::Type>(make(row)) : std::nullopt;
-          const R plain = value ? R{*value} : R{};
-          if constexpr (std::is_same_v<R, Int128>) {
-            if (static_cast<UInt128>(plain) + (limit - 1) > static_cast<UInt128>(limit - 1) * 2) [[unlikely]]
-              ColumnBuilder::check_digits(plain, column.type());
-          }
-          store(results, row, plain);
-          if (value) [[likely]]
-            return;
-          valid[row / 64] &= ~(std::uint64_t{1} << (row % 64));
-          any_null = true;
-        });
+    for_each_position(rows, [&](std::size_t row) {
+      const auto value = has_row(wanted, row) ? std::optional<typename Unwrapped<V>::Type>(make(row)) : std::nullopt;
+      const R plain = value ? R{*value} : R{};
+      if constexpr (std::is_same_v<R, Int128>) {
+        const auto low = static_cast<std::int64_t>(plain);
+        if (low != plain || low > surely_fits || low < -surely_fits) [[unlikely]]
+          ColumnBuilder::check_digits(plain, column.type());
+      }
+      store(results, row, plain);
+      if (value) [[likely]]
+        return;
+      valid[row / 64] &= ~(std::uint64_t{1} << (row % 64));
+      any_null = true;
+    });
     column.apply_validity(any_null ? valid.data() : nullptr, rows);
   } else {
     for_each_position(rows, [&](std::size_t row) {

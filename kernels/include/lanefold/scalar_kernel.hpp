@@ -165,16 +165,25 @@ class TypedScalarKernel final : public ScalarKernel {
                    ColumnBuilder& out, Body body) {
     using V = decltype(B::apply(BlockRow{arguments, 0}, body));
     if constexpr (FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) {
-      const LocalBlocks<typename B::Parameters> blocks(arguments);
-      const auto result = [&](std::size_t row) { return B::apply(blocks.row(row), body); };
-      complete == nullptr ? write_results<R>(out, rows, nullptr, result)
-                          : write_results<R>(out, rows, complete, result);
+      number_loop(arguments, rows, complete, out, body);
     } else {
       for_each_position(rows, [&](std::size_t row) {
         if (!has_row(complete, row)) return out.append_null();
         B::apply(BlockRow{arguments, row}, [&](const auto&... values) { write_result<R>(out, body(values...)); });
       });
     }
+  }
+
+  template <class Body>
+  [[gnu::flatten]] static void number_loop(std::span<const Block> arguments, std::size_t rows,
+                                           const std::uint64_t* complete, ColumnBuilder& out, Body body) {
+    const LocalBlocks<typename B::Parameters> blocks(arguments);
+    const auto result = [&](std::size_t row) { return B::apply(blocks.row(row), body); };
+    // Lanes come here only when something overflows, so they need no faster loop.
+    if constexpr (!HasLanes<B>) {
+      if (complete == nullptr) return write_results<R>(out, rows, nullptr, result);
+    }
+    write_results<R>(out, rows, complete, result);
   }
 
   Instance<B> instance_;

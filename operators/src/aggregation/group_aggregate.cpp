@@ -28,6 +28,7 @@ GroupAggregate::GroupAggregate(Binder& binder, const Aggregate& query)
       tracks_changes_(emission_ != Emission::AtEnd && phase_ != Phase::Partial),
       counts_rows_(input_.updating || expires()),
       calls_(binder, query.calls),
+      columns_used_(binder.columns_used()),
       // As in Flink, an unchanged result is repeated under a TTL, so that the state downstream stays alive too.
       changelog_(calls_, result_schema(key_fields(), calls_, query),
                  expires() || (calls_.is_table() && emission_ == Emission::PerRow)),

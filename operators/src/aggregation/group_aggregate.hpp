@@ -13,7 +13,9 @@ class GroupAggregate final : public KeyedStage {
 
   void explain(std::string& text) const override;
   std::size_t bytes() const override;
-  bool ignores_batching() const override { return emission_ == Emission::AtEnd; }
+  std::optional<std::set<std::size_t>> modest_needs() const override {
+    return emission_ == Emission::AtEnd && phase_ == Phase::Whole ? std::optional(columns_used_) : std::nullopt;
+  }
   void push(const Input& input, const Sink& sink) override;
   void finish(const Sink& sink) override;
   void close() override;
@@ -54,6 +56,7 @@ class GroupAggregate final : public KeyedStage {
   bool counts_rows_;
   std::size_t settled_groups_ = 0;
   AggregateCalls calls_;
+  std::set<std::size_t> columns_used_;
   LiveRows live_;
   Admission admission_;
   Changelog changelog_;

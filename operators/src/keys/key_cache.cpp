@@ -127,9 +127,11 @@ bool KeyCache::look_up(const Slice& slice, KeyIndex& index, GroupId* __restrict 
 void KeyCache::look_up_missed(const Slice& slice, const std::uint32_t* codes, KeyIndex& index, GroupId* out) {
   std::array<std::uint32_t, kBlockRows> rows;
   std::size_t count = 0;
+  stale_ = true;  // Until every mark below is replaced.
   for (std::uint32_t row = 0; row < slice.size; ++row) {
-    rows[count] = row;
-    count += out[row] >= kMaxGroups ? 1 : 0;
+    if (tags_[codes[row]] != 0) continue;
+    tags_[codes[row]] = 1;  // So that a key's further rows are not looked up too.
+    rows[count++] = row;
   }
   std::vector<Block> keys;
   for (Coder& coder : coders_) {
@@ -140,7 +142,9 @@ void KeyCache::look_up_missed(const Slice& slice, const std::uint32_t* codes, Ke
   }
   std::array<GroupId, kBlockRows> found;
   index.look_up(keys, count, found.data());
-  for (std::size_t i = 0; i < count; ++i) tags_[codes[rows[i]]] = (out[rows[i]] = found[i]) + 1;
+  for (std::size_t i = 0; i < count; ++i) tags_[codes[rows[i]]] = found[i] + 1;
+  for (std::size_t row = 0; row < slice.size; ++row) out[row] = tags_[codes[row]] - 1;
+  stale_ = false;
 }
 
 }  // namespace lanefold

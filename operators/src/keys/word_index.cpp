@@ -3,6 +3,7 @@
 
 #include "keys/key_index.hpp"
 #include "keys/slot_table.hpp"
+#include "keys/word_cache.hpp"
 
 namespace lanefold {
 namespace {
@@ -10,9 +11,8 @@ namespace {
 /// A value's bits, and one more for NULL.
 std::size_t packed_bits(const Type& type) { return 8 * width(type.storage()) + 1; }
 
-/// Keys stream from memory, and the hardware's own prefetching stops at each page.
 std::uint64_t read_ahead(const void* words, std::size_t row) {
-  __builtin_prefetch(static_cast<const std::uint64_t*>(words) + row + 512);
+  __builtin_prefetch(static_cast<const std::uint64_t*>(words) + row + WordCache::kWordsAhead);
   return load<std::uint64_t>(words, row);
 }
 
@@ -49,7 +49,7 @@ class WordIndex final : public KeyIndex {
   }
 
   std::size_t bytes() const override {
-    return capacity_bytes(keys_) + capacity_bytes(direct_) + table_.bytes() + ids().bytes();
+    return capacity_bytes(keys_) + capacity_bytes(direct_) + table_.bytes() + cache_.bytes() + ids().bytes();
   }
 
  private:
@@ -77,7 +77,26 @@ class WordIndex final : public KeyIndex {
     return words.data();
   }
 
+  bool is_cached(std::size_t rows) const { return hashed_ && ids().end() + rows < WordCache::kMostTags; }
+
   void look_up_words(const void* words, std::size_t rows, GroupId* out) {
+    if (!is_cached(rows)) return look_up_in_table(words, rows, out);
+    cache_.make_room(ids().size(), table_.seed());
+    if (cache_.look_up(words, rows, keys_.data(), out)) return;
+    std::array<std::uint32_t, kBlockRows> missed;
+    std::array<std::uint64_t, kBlockRows> missed_words;
+    std::size_t count = 0;
+    for (std::uint32_t row = 0; row < rows; ++row) {
+      missed[count] = row;
+      missed_words[count] = load<std::uint64_t>(words, row);
+      count += WordCache::is_found(out[row], missed_words[count], keys_.data()) ? 0 : 1;
+    }
+    std::array<GroupId, kBlockRows> found;
+    look_up_in_table(missed_words.data(), count, found.data());
+    for (std::size_t i = 0; i < count; ++i) cache_.insert((out[missed[i]] = found[i]) + 1, keys_.data());
+  }
+
+  void look_up_in_table(const void* words, std::size_t rows, GroupId* out) {
     while (!(hashed_ ? look_up_hashed(words, rows, out) : look_up_directly(words, rows, out))) rebuild(words, rows);
   }
 
@@ -85,6 +104,7 @@ class WordIndex final : public KeyIndex {
     std::uint32_t* const tags = direct_.data();
     const std::size_t range = direct_.size();
     const std::uint64_t base = base_;
+#pragma GCC unroll 4
     for (std::size_t row = 0; row < rows; ++row) {
       const std::uint64_t word = read_ahead(words, row);
       if (word - base >= range) [[unlikely]]
@@ -149,6 +169,7 @@ class WordIndex final : public KeyIndex {
   }
 
   void erase_key(GroupId group) override {
+    cache_.erase(group + 1, keys_.data());
     if (hashed_) return table_.erase(group + 1, hash_of_tag());
     direct_[keys_[group + 1] - base_] = 0;
   }
@@ -158,6 +179,7 @@ class WordIndex final : public KeyIndex {
     grow_to(keys_, groups.empty() ? 0 : *std::ranges::max_element(groups) + std::size_t{2});
     for (std::size_t i = 0; i < groups.size(); ++i) kept[i + 1] = keys_[groups[i] + 1];
     keys_ = std::move(kept);
+    cache_.clear();
     rebuild(nullptr, 0);
   }
 
@@ -169,6 +191,7 @@ class WordIndex final : public KeyIndex {
   bool hashed_ = false;
   PageVector<std::uint64_t> keys_;  ///< By tag.
   SlotTable table_;
+  WordCache cache_;
   PageVector<std::uint32_t> direct_;  ///< The tag of each key from `base_` on.
   std::uint64_t base_ = 0;
 };

@@ -10,7 +10,8 @@ class SelectStage final : public Stage {
         by_row_(binder.job().backend == Backend::Row),
         columns_(bind_columns(binder, query.columns, output_.fields)),
         filter_(query.filter ? binder.bind_condition(*query.filter) : nullptr),
-        out_(output_) {
+        out_(output_),
+        skipped_(columns_.size()) {
     output_.updating = input_.updating;
     identity_ = "select " + join(query.columns) + (query.filter ? " where " + to_string(*query.filter) : "");
   }
@@ -32,8 +33,9 @@ class SelectStage final : public Stage {
     });
   }
 
-  void give_small_batches() override {
+  void give_only(const std::set<std::size_t>& columns) override {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
+      skipped_[i] = columns_[i].column() && !columns.contains(i);  // A computed column could still raise.
       if (!is_shared(i)) most_rows_ = 3 * kBlockRows;
     }
   }
@@ -52,7 +54,7 @@ class SelectStage final : public Stage {
 
   void reserve(std::size_t rows) {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (!is_shared(i)) out_.columns[i].reserve(rows);
+      if (!is_shared(i) && !skipped_[i]) out_.columns[i].reserve(rows);
     }
   }
 
@@ -71,7 +73,7 @@ class SelectStage final : public Stage {
     for_each_row(passed.data(), slice.size, [&](std::size_t row) { rows[count++] = static_cast<std::uint32_t>(row); });
     if (count == 0) return;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      out_.columns[i].append_rows(columns_[i].evaluate(slice, passed.data()), {rows.data(), count});
+      if (!skipped_[i]) out_.columns[i].append_rows(columns_[i].evaluate(slice, passed.data()), {rows.data(), count});
     }
     for (std::size_t i = 0; input_.updating && i < count; ++i)
       out_.add_kind(slice.input.batch.kind(slice.first + rows[i]));
@@ -106,6 +108,7 @@ class SelectStage final : public Stage {
   NodeList columns_;
   NodePointer filter_;
   Output out_;
+  std::vector<bool> skipped_;
 };
 
 }  // namespace

@@ -31,7 +31,14 @@ void FrameCall::store_block(const Slice& slice, const std::uint64_t* active, std
                             std::span<ColumnBuilder> store) {
   const GroupRows prepared = calls_[0].prepare(slice, nullptr, nullptr, active);
   auto column = store.begin() + static_cast<std::ptrdiff_t>(first_column_);
-  for (const Block& argument : prepared.arguments) (column++)->append_rows(argument, rows);
+  RowBits passing{};
+  if (prepared.signs != nullptr) pack_bits(prepared.signs, slice.size, passing.data());
+  for (Block argument : prepared.arguments) {
+    // A row that is filtered out is stored as NULL, so that saved state does not depend on the engine.
+    RowBits kept;
+    if (prepared.signs != nullptr) argument.validity = intersect(argument.validity, passing.data(), slice.size, kept);
+    (column++)->append_rows(argument, rows);
+  }
   if (!calls_[0].filter) return;
   for (const std::uint32_t row : rows) column->append(static_cast<std::int8_t>(prepared.sign(row)));
 }

@@ -49,6 +49,7 @@ class PaneWindows final : public WindowStage {
   std::size_t push_block(const Slice& whole) override {
     std::array<std::int64_t, kBlockRows> panes;
     admission_.begin(whole.input.batch, whole.first, whole.size);
+    if (clock_ && !input_.updating && push_one_pane(whole)) return whole.size;
     const Slice slice{whole.input, whole.first, clock_ ? find_panes(whole, panes) : whole.size};
     const GroupId* keys = look_up(slice, admission_.active());
     if (!clock_) {
@@ -75,6 +76,33 @@ class PaneWindows final : public WindowStage {
     if (has_spare) slots_.release(spare);
     close_full_windows();
     return slice.size;
+  }
+
+  /// The usual case: all rows are in one pane, which is still open after the last.
+  bool push_one_pane(const Slice& slice) {
+    const void* times = clock_->read(slice);
+    const std::int64_t pane =
+        floor_divide(EventClock::checked(load<std::int64_t>(times), slice.input, slice.first), slide_);
+    const auto start = static_cast<std::uint64_t>(pane * slide_);
+    std::array<std::uint64_t, 2> furthest{};  // Two, so that each step need not wait for the one before.
+    for (std::size_t row = 0; row < slice.size; row += 2) {
+      __builtin_prefetch(static_cast<const std::int64_t*>(times) + row + kBlockRows / 2);
+      furthest[0] = std::max(furthest[0], load<std::uint64_t>(times, row) - start);
+      furthest[1] = std::max(furthest[1], load<std::uint64_t>(times, std::min(row + 1, slice.size - 1)) - start);
+    }
+    const std::uint64_t reach = std::max(furthest[0], furthest[1]);
+    // The pane's very last instant could close it.
+    if (reach >= static_cast<std::uint64_t>(slide_ - 1) || pane < first_open()) return false;
+    const auto highest = static_cast<std::int64_t>(start + reach);
+    if (highest > kMaxTime || pane * slide_ < -kMaxTime) return false;
+    earliest_window_ = first_open();
+    clock_->observe(highest);
+
+    const GroupId* keys = look_up(slice, nullptr);
+    std::array<GroupId, kBlockRows> slots;
+    for (std::size_t row = 0; row < slice.size; ++row) slots[row] = slot_of(keys[row], pane);
+    update(slice, keys, slots.data(), false);
+    return true;
   }
 
   /// Drops late rows, and lets the watermark follow. Stops before a row whose pane also belongs to a window that is
@@ -164,8 +192,9 @@ class PaneWindows final : public WindowStage {
   [[gnu::noinline]] GroupId find_slot(GroupId id, std::int64_t pane) {
     Key& key = keys_[id];
     if (pane <= key.queued_until) clear_queue(key);
-    const auto [entry, added] = key.panes.try_emplace(pane);
-    if (!added) return entry->second;
+    const std::size_t before = key.panes.size();
+    const auto entry = key.panes.try_emplace(key.panes.end(), pane);
+    if (key.panes.size() == before) return entry->second;
     if (clock_) set_window_timer(id, std::max(pane, earliest_window_));
     return entry->second = take_slot();
   }

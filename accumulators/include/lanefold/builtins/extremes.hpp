@@ -10,7 +10,7 @@ template <class T, std::size_t Limit, class Better, Retraction Mode>
 struct KeepsBest {
   using State = Leaders<typename Ordered<T>::Key, Limit, Better, Mode>;
 
-  static void accumulate(State& best, T value) { best.insert(Ordered<T>::key(value)); }
+  [[gnu::always_inline]] static void accumulate(State& best, T value) { best.insert(Ordered<T>::key(value)); }
   static void retract(State& best, T value)
     requires(Mode == Retraction::Allowed)
   {

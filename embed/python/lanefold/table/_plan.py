@@ -1,5 +1,6 @@
 """A source and the steps after it. Nothing runs until the plan is opened."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -45,6 +46,8 @@ class Plan:
     steps: tuple[Step, ...] = ()
     calls_python: bool = False
     multiplies: bool = False
+    source_of: Callable[[set[str]], _native.Stream] | None = None
+    """The source with only some columns, which spares validating the others."""
 
     @property
     def names(self) -> list[str]:
@@ -74,7 +77,7 @@ class Plan:
         """Binds the step at once, so that a mistake shows on the line that makes it."""
         schema = self._bind(self.schema, [self._query(step)], self.environment._job(1)).schema
         names = [name for name, _ in schema.fields]
-        if repeated := [name for name in names if names.count(name) > 1]:
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise _native.Error(f"more than one column is named {repeated[0]!r}")
         calls_python = self.calls_python or (lowering is not None and lowering.calls_python)
         return replace(
@@ -118,6 +121,13 @@ class Plan:
         # Python functions share one lock, and are written for one thread.
         return self.environment._job(1 if self.calls_python else None)
 
+    def _open_source(self) -> _native.Stream:
+        first = self.steps[0] if self.steps else None
+        if self.source_of is None or not isinstance(first, Grouping):
+            return self.source()
+        columns = {name for expression in (*first.keys, *first.calls) for name in expression.columns()}
+        return self.source_of(columns) if columns else self.source()
+
     def open(self, final: bool) -> tuple[_native.Stream, _native.Job]:
         """With `final`, the stream has the rows that remain. Otherwise it has the changelog."""
         changelog = self.environment._emission() == _native.Emission.PER_ROW and not final and self.schema.updating
@@ -125,7 +135,7 @@ class Plan:
             MULTIPLYING_SLICE_ROWS if self.multiplies or changelog else SLICE_ROWS
         )
         job = self._job()
-        stream = self.source().sliced(rows)
+        stream = self._open_source().sliced(rows)
         for run in self._runs(final):
             stream = (
                 stream.sliced(rows, run.offset, run.limit)

@@ -167,8 +167,16 @@ class TableEnvironment:
         if watermark_delay is not None and rowtime is None:
             raise _native.Error("watermark_delay needs a rowtime column")
         times = [] if rowtime is None else [schema.fields[schema.index_of(rowtime)][0]]
+        watermarks = {} if watermark_delay is None else dict.fromkeys(times, watermark_delay)
+
+        def source_of(columns: set[str]) -> _native.Stream:
+            wanted = {name.lower() for name in (*columns, *filter(None, [row_kind]))}
+            return open_stream(
+                data.select([i for i, n in enumerate(data.schema.names) if n.lower() in wanted]), row_kind
+            )
+
         return Table(
-            Plan(self, source, schema, schema, {} if watermark_delay is None else dict.fromkeys(times, watermark_delay))
+            Plan(self, source, schema, schema, watermarks, source_of=source_of if isinstance(data, pa.Table) else None)
         )
 
     def from_elements(
