@@ -59,7 +59,7 @@ def main() -> None:
         ),
     }
     overheads = {}
-    for rows in (1_000_000, 8_000_000):
+    for rows in (10_000, 1_000_000, 8_000_000):
         data = make_rows(rows, 10_000)
         for text, (keys, query) in queries.items():
             table = query(environment.from_arrow(data))
@@ -67,7 +67,7 @@ def main() -> None:
                 (lanefold.compare(data, text, keys).seconds["native vectorized"], fastest_pull(table)) for _ in range(2)
             ]
             cpp, python = (1e9 * min(side) / rows for side in zip(*pairs, strict=True))
-            overheads[f"{text}{', 10k keys' if keys else ''}, {rows // 10**6}M rows"] = {
+            overheads[f"{text}{', 10k keys' if keys else ''}, {rows:,} rows"] = {
                 "C++": round(cpp, 3),
                 "Python": round(python, 3),
             }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <lanefold/builder.hpp>
+
 namespace lanefold::bench {
 namespace {
 

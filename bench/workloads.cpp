@@ -7,6 +7,8 @@ namespace lanefold::bench {
 namespace {
 
 constexpr std::size_t kCachedRows = 8 * kBlockRows;
+/// An ordered map takes a microsecond a row.
+constexpr std::size_t kMapRows = 2'000'000;
 
 Table repeated(Table table, std::size_t times) {
   table.batches.resize(times, Batch(table.batches[0]));
@@ -95,13 +97,15 @@ class Plan {
   void add_retractable() {
     const std::vector<Shape> quick{{.rows = 2'000'000, .keys = 10'000, .retract_percent = 25}};
     for (Shape shape : full_ ? matrix({25}) : quick) {
-      // An ordered map takes a microsecond a row.
-      if (full_) shape.rows = 4'000'000;
+      if (full_) shape.rows = kMapRows;
       for (const std::string function : {"top2", "max", "min"}) {
-        if (function != "top2" && (!full_ || (function == "min" && shape.spread == Keys::Zipf))) continue;
+        if (function != "top2" && !full_) continue;
         add("retractable", shape, function + "(i)")
             .rivals.push_back({"ordered map", {Backend::Row}, Aggregate{{"k"}, {"map_" + function + "(i)"}}});
       }
+    }
+    for (const std::size_t keys : {100U, 10'000U, 1'000'000U}) {
+      if (full_) add("retractable", {.rows = kMapRows, .keys = keys}, "top2(i)");
     }
     Workload& incremental = add("retractable", quick[0], "top2_incremental(i)");
     incremental.query = Aggregate{{"k"}, {"top2_incremental(i)"}, Emission::PerRow};

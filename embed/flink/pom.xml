@@ -120,7 +120,7 @@
           <includeTestSourceDirectory>true</includeTestSourceDirectory>
           <testSourceDirectories>
             <directory>${lanefold.root}/tests/flink/java</directory>
-            <directory>${lanefold.root}/bench/hosts</directory>
+            <directory>${lanefold.root}/bench/flink</directory>
           </testSourceDirectories>
         </configuration>
       </plugin>

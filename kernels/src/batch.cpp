@@ -59,6 +59,13 @@ Batch Batch::slice(std::size_t first, std::size_t rows) const {
   return part;
 }
 
+std::size_t Batch::text_bytes(std::size_t first, std::size_t rows) const {
+  std::size_t total = 0;
+  for (const Column& column : columns)
+    total += column.text == nullptr ? 0 : column.start_of(first + rows) - column.start_of(first);
+  return total;
+}
+
 Value::List Batch::row(std::size_t index) const {
   Value::List values;
   values.reserve(columns.size());

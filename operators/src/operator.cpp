@@ -7,6 +7,16 @@
 #include "threads/workers.hpp"
 
 namespace lanefold {
+namespace {
+
+void check_columns(const Schema& schema) {
+  constexpr std::size_t kMaxColumns = 20'000;
+  if (schema.fields.size() > kMaxColumns)
+    throw Error("a table of " + std::to_string(schema.fields.size()) + " columns passes the limit of " +
+                std::to_string(kMaxColumns));
+}
+
+}  // namespace
 
 struct Operator::Chain {
   enum class Status : std::uint8_t { Ready, Busy, Failed, Finished };
@@ -20,11 +30,13 @@ struct Operator::Chain {
   Status status = Status::Ready;
 
   std::vector<StagePointer> make_stages() const {
+    check_columns(input);
     std::vector<StagePointer> made;
     for (const Query& query : queries) {
       const auto* aggregate = std::get_if<Aggregate>(&query);
       if (aggregate == nullptr || aggregate->phase != Phase::Merge || made.empty()) {
         made.push_back(make_threaded_stage(catalog, job, made.empty() ? input : made.back()->output(), query));
+        check_columns(made.back()->output());
         continue;
       }
       const auto* before = std::get_if<Aggregate>(&queries[made.size() - 1]);

@@ -7,11 +7,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import lanefold
 import lanefold.duckdb
 import pytest
+from pages import run_python_examples
 
 PLUGIN = os.environ["LANEFOLD_TEST_PLUGIN"]
 
@@ -169,6 +171,10 @@ def test_an_error_names_its_cause_and_harms_no_later_query(db, query, cause):
     with pytest.raises(duckdb.Error, match=cause):
         db.execute(query).fetchall()
     assert one(db, "SELECT lf_sum(v), top_n(v, 1)[1].value FROM t") == one(db, "SELECT sum(v), max(v) FROM t")
+
+
+def test_the_manuals_example_is_real():
+    assert run_python_examples(Path(__file__).parents[2] / "docs/duckdb.md") == 1
 
 
 def test_duckdbs_own_names_keep_their_meaning(db):

@@ -140,6 +140,12 @@ TEST_CASE("whichever allocation fails, nothing leaks and no half-updated state i
                             [&](Trial& trial) { return run_grouped_call(trial, input, call); }) > 10);
 }
 
+TEST_CASE("too many groups are refused before any memory is asked for") {
+  Job job;
+  GroupedCall call(catalog(), job, schema_of("v BIGINT"), "max");
+  CHECK(error_of([&] { call.grow((std::size_t{1} << 31) + 1); }) == Mentions{"limit of 2^31"});
+}
+
 TEST_CASE("whichever allocation fails on two threads, they all stop") {
   const Table input = in_batches(sample_table(schema_of("v BIGINT"), 8200, 1), 8199);
   const std::vector<Query> queries{Select{{"v % 3 AS k"}}, Aggregate{{"k"}, {"max(k)"}}};

@@ -1,5 +1,7 @@
 /// The first byte picks a query. The rest is a part's payload after the query's description, and is sealed here: no
 /// mutation would get past the checksum, or keep the description.
+#include <lanefold/archive.hpp>
+
 #include "fuzz/targets.hpp"
 #include "operators/format_cases.hpp"
 #include "state/envelope.hpp"

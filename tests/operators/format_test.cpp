@@ -21,6 +21,19 @@ TEST_CASE("state saved in format 1 goes on as if it had never stopped") {
   }
 }
 
+TEST_CASE("every compiler, CPU and engine saves the same bytes") {
+  for (const FormatCase& saved : format_cases()) {
+    INFO(saved.name);
+    const auto expected = read_state_file(LANEFOLD_TESTS "/saved/format-1/" + saved.name + ".state");
+    for_each_mode([&](Job& job) {
+      job.clock = [] { return 5; };
+      Operator op(catalog(), job, saved.before.schema, {saved.query});
+      op.push(saved.before.batches[0], [](const Batch&) {});
+      CHECK((op.save({static_cast<std::uint32_t>(expected.size())}) == expected));
+    });
+  }
+}
+
 TEST_CASE("lanefold's own key groups never change") {
   CHECK((key_groups_of(table("k BIGINT", {{0}, {1}, {kNull}}).batches[0], 128) ==
          std::vector<std::uint32_t>{24, 80, 26}));

@@ -129,3 +129,48 @@ def test_bad_input_gets_one_line(small, tmp_path):
     assert "would overwrite the input" in refusal("compare", small, *CALL, "--output", small)
     assert "cannot read" in refusal("compare", small, *CALL, "--format", "parquet")
     assert [path.name for path in tmp_path.iterdir()] == ["small.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause", "options", "expected"),
+    [
+        ("a.csv", "k,v\na,1\nb,2\nTotal,3\n,\n", "labelled 'Total'", ["--keep-totals"], "3"),
+        ("a.csv", "k,v\na,01/02/2024\nb,02/01/2024\n", "either way round", ["--date-format", "%d/%m/%Y"], "2024-02-01"),
+        (
+            "a.jsonl",
+            '{"v":"01-02-2024"}\n{"v":"02-01-2024"}\n',
+            "--date-format",
+            ["--date-format", "%d-%m-%Y"],
+            "2024-02-01",
+        ),
+        ("a.csv", "k,v\na,31 Jan 2024\nb,1 Feb 2024\n", "--date-format", ["--date-format", "%d %b %Y"], "2024-02-01"),
+        ("a.jsonl", '{"v":"9"}\n{"v":"10"}\n', "Take the quotes off", ["--call", "max(CAST(v AS INT))"], "10"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_with_the_way_out(tmp_path, name, text, cause, options, expected):
+    (tmp_path / name).write_text(text)
+    assert cause in refusal("compare", tmp_path / name, "--call", "max(v)")
+    assert (
+        run_command("compare", tmp_path / name, "--call", "max(v)", *options).stdout.splitlines()[1].strip() == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("k,v\n", "no rows"),
+        ("k,v\r\na,1\nb,2\r\n", "end alike"),
+        ("k,v\na,1\n  \nb,2\n", "only spaces"),
+    ],
+)
+def test_a_broken_layout_is_named(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text, newline="")
+    assert cause in refusal("compare", tmp_path / "a.csv", "--by", "k", "--call", "sum(v)")
+
+
+def test_blank_rows_are_skipped_and_twin_keys_pointed_out(tmp_path):
+    (tmp_path / "a.csv").write_text("k;v\nOslo;1\n;\noslo ;2\n;\n")
+    done = run_command("compare", tmp_path / "a.csv", "--by", "k", "--call", "count(*)")
+    assert "All 2 result rows agree" in done.stdout
+    assert "both 'Oslo' and 'oslo '" in done.stderr

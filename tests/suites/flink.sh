@@ -1,7 +1,7 @@
 # The jar on MiniClusters and from PyFlink. Real PyFlink must also still print what the Python tests hold lanefold to.
 needs_flink
-ninja -C build -j "$(nproc)" all tests/test_functions.so
-mvn --batch-mode --no-transfer-progress --file embed/flink/pom.xml test >build/maven.log 2>&1 || { cat build/maven.log && exit 1; }
+build all tests/test_functions.so
+maven test >build/maven.log 2>&1 || { cat build/maven.log && exit 1; }
 sed -n 's/^\[INFO\] Tests run: \([0-9]*\), Failures: 0, Errors: 0, Skipped: 0$/java: \1 passed, 0 failed/p' build/maven.log
 
 python3 -m venv build/pyflink

@@ -9,7 +9,6 @@ ruff check --no-cache .
 mypy --cache-dir build/mypy
 python3 tests/suites/tidy.py build clang-tidy-16
 
-maven() { mvn --batch-mode --quiet --file embed/flink/pom.xml "$@"; }
-maven dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps -DoutputDirectory="$PWD/build"
+maven --quiet dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps -DoutputDirectory="$PWD/build"
 git ls-files '*.java' | xargs java -jar build/google-java-format-1.28.0-all-deps.jar --dry-run --set-exit-if-changed
-maven checkstyle:check
+maven --quiet checkstyle:check

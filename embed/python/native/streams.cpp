@@ -77,7 +77,9 @@ Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::
                      const std::size_t skip = std::min(skipped, batch.size - done);
                      skipped -= skip;
                      done += skip;
-                     if (const std::size_t rows = std::min({slice_rows, left, batch.size - done}); rows > 0) {
+                     if (std::size_t rows = std::min({slice_rows, left, batch.size - done}); rows > 0) {
+                       while (rows > 1 && batch.text_bytes(done, rows) > std::numeric_limits<std::int32_t>::max())
+                         rows /= 2;
                        left -= rows;
                        return std::optional(batch.slice(std::exchange(done, done + rows), rows));
                      }

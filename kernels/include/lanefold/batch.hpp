@@ -38,6 +38,8 @@ struct Batch {
   }
   RowKind kind(std::size_t row) const { return kinds ? kind_codes()[row] : RowKind::Insert; }
   Batch slice(std::size_t first, std::size_t rows) const;
+  /// The bytes that these rows have in columns of strings with offsets.
+  std::size_t text_bytes(std::size_t first, std::size_t rows) const;
   Value::List row(std::size_t index) const;
 };
 

@@ -90,9 +90,8 @@ class ColumnBuilder {
 
   /// Adds a string of `size` bytes for the caller to fill. Buffer::kSlack more may be scribbled on.
   char* append_text(std::size_t size) {
-    char* out = text_.extend(size);
-    end_entry(text_.size());
-    return out;
+    end_entry(text_.size() + size);  // First, so that too long a string is refused before it takes memory.
+    return text_.extend(size);
   }
   /// Adds the strings of a contiguous block, and returns their bytes for the caller to fill.
   char* append_text_like(const Block& block, std::size_t rows);

@@ -14,10 +14,7 @@ class MemoryGuard {
 
   void count(const Stage& stage, const Batch& batch, std::size_t first, std::size_t rows) {
     if (limit_ == 0) return;
-    incoming_ += rows * kBytesPerRow;
-    for (const Column& column : batch.columns) {
-      if (column.text != nullptr) incoming_ += column.start_of(first + rows) - column.start_of(first);
-    }
+    incoming_ += rows * kBytesPerRow + batch.text_bytes(first, rows);
     if (incoming_ >= std::max(measured_ / 8, (limit_ - measured_) / 8)) check(stage);
   }
 

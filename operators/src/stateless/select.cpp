@@ -29,7 +29,9 @@ class SelectStage final : public Stage {
       if (slice.first == first && (!filter_ || most_rows_ < kHugeRows))
         reserve(std::min(input.batch.size - first, most_rows_ + (filter_ ? kBlockRows : 0)));
       by_row_ ? add_rows(slice) : filter_ ? add_filtered(slice) : add_whole(slice);
-      if (end == input.batch.size || out_.is_full(most_rows_)) flush(input.batch, std::exchange(first, end), sink);
+      if (end == input.batch.size || out_.is_full(most_rows_) ||
+          input.batch.text_bytes(first, end - first) >= kOutputBytes)
+        flush(input.batch, std::exchange(first, end), sink);
     });
   }
 

@@ -72,17 +72,9 @@ StagePointer make_single_stage(const Catalog& catalog, Job& job, const Schema& i
   return std::visit([&](const auto& which) { return make_stage(binder, which); }, query);
 }
 
-static void check_columns(const Schema& schema) {
-  constexpr std::size_t kMaxColumns = 20'000;
-  if (schema.fields.size() > kMaxColumns)
-    throw Error("a table of " + std::to_string(schema.fields.size()) + " columns passes the limit of " +
-                std::to_string(kMaxColumns));
-}
-
 StagePointer make_threaded_stage(const Catalog& catalog, Job& job, const Schema& input, const Query& query) {
   if (job.threads < 1 || job.threads > kMaxThreads)
     throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
-  check_columns(input);
   StagePointer stage;
   if (job.threads > 1) {
     if (std::holds_alternative<Select>(query) || std::holds_alternative<Lateral>(query))
@@ -90,9 +82,7 @@ StagePointer make_threaded_stage(const Catalog& catalog, Job& job, const Schema&
     if (const auto* aggregate = std::get_if<Aggregate>(&query))
       stage = make_parallel_aggregate(catalog, job, input, *aggregate);
   }
-  if (!stage) stage = make_single_stage(catalog, job, input, query);
-  check_columns(stage->output());
-  return stage;
+  return stage ? std::move(stage) : make_single_stage(catalog, job, input, query);
 }
 
 }  // namespace lanefold

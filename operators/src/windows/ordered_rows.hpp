@@ -47,6 +47,7 @@ class OrderedRows {
     std::size_t due = 0;
     for (std::size_t step = std::bit_floor(size); step > 0; step /= 2)
       due += due + step <= size && time_at(front.batch, due + step - 1) <= watermark ? step : 0;
+    while (due > 1 && front.batch.text_bytes(0, due) > kOutputBytes) due /= 2;
     if (due == 0) return std::nullopt;
     Run run{front.batch.slice(0, due), front.rows_before};
     front = {front.batch.slice(due, size - due), front.rows_before + due};
@@ -62,10 +63,8 @@ class OrderedRows {
   std::size_t bytes() const {
     std::size_t total = 0;
     for (const Run& run : runs_) {
-      for (const Column& column : run.batch.columns) {
-        total += column.size * width(column.type.storage());
-        if (column.text != nullptr) total += column.start_of(column.size) - column.start_of(0);
-      }
+      total += run.batch.text_bytes(0, run.batch.size);
+      for (const Column& column : run.batch.columns) total += column.size * width(column.type.storage());
     }
     return total;
   }

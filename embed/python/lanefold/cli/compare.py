@@ -1,6 +1,7 @@
 """`lanefold compare`: one call on the user's file, both ways."""
 
 import argparse
+import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from lanefold import _native
 from lanefold._comparison import Comparison, compare_calls
 from lanefold._text import aligned
-from lanefold.cli import files
+from lanefold.cli import doubts, files
 from lanefold.cli.options import Commands, add_job_options, load_catalog, make_job
 
 SHOWN_ROWS = 10
@@ -46,7 +47,7 @@ def _first_rows(comparison: Comparison) -> str:
     return text + (f"\n... {table.num_rows:,} rows in all" if table.num_rows > SHOWN_ROWS else "")
 
 
-def _refuse_text_order(data: pa.Table, call: _native.Expression, catalog: _native.Catalog) -> None:
+def _refuse_text_order(data: pa.Table, call: _native.Expression, catalog: _native.Catalog, is_json: bool) -> None:
     """`max` takes text as readily as numbers, and would put '9' above '10' without a word."""
     if call.function not in catalog.names() or not any(
         o.signature.startswith("(DOUBLE") for o in catalog.overloads(call.function)
@@ -55,7 +56,7 @@ def _refuse_text_order(data: pa.Table, call: _native.Expression, catalog: _nativ
     direct = [
         name for name in data.column_names if name.lower() in {str(argument).lower() for argument in call.arguments}
     ]
-    if cause := files.text_that_looks_numeric(data.select(direct)):
+    if cause := doubts.read_as_text(data.select(direct), is_json):
         raise _native.Error(f"{call.function} would be given text.{cause} To use it as text, CAST it AS STRING.")
 
 
@@ -65,13 +66,22 @@ def run(options: argparse.Namespace) -> int:
     keys = [name.strip() for names in options.by for name in names.split(",")]
     if options.output:
         _check_output(options.output, options.path)
-    data = files.read(options.path, [*keys, *call.columns(), *filter(None, [options.row_kind])], options)
-    _refuse_text_order(data, call, catalog)
+    if not options.path.is_file():
+        raise _native.Error(f"there is no file {str(options.path)!r}")
+    kind = options.format or files.format_of(options.path, "name it with --format")
+    data = files.read(options.path, kind, [*keys, *call.columns(), *filter(None, [options.row_kind])], options)
+    _refuse_text_order(data, call, catalog, kind == "json")
     try:
         comparison = compare_calls(catalog, job, data, {"native": call}, keys, options.row_kind)
     except _native.Error as error:
-        raise _native.Error(f"{error}{files.text_that_looks_numeric(data) if 'STRING' in str(error) else ''}") from None
+        cause = (
+            doubts.read_as_text(data, kind == "json") if data.num_rows else " The file has no rows to take types from."
+        )
+        raise _native.Error(f"{error}{cause if 'STRING' in str(error) else ''}") from None
 
+    shown_keys = [name for name in data.column_names if name.lower() in map(str.lower, keys)]
+    if kind != "parquet" and (twins := doubts.twin_keys(data.select(shown_keys))):
+        print(f"lanefold: note: {twins}", file=sys.stderr)
     print(_first_rows(comparison), comparison, sep="\n\n")
     if options.output and comparison.agree:
         files.write(comparison.result, options.output)

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lanefold import _native
+from lanefold.cli import doubts
 
 if TYPE_CHECKING:
     import duckdb
@@ -26,6 +26,7 @@ FORMATS = {
     ".jsonl": "json",
     ".ndjson": "json",
 }
+LAYOUT_ADVICE = " All lines must end alike and have the same columns, so a line of only spaces must go."
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +40,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--skip", type=int, metavar="LINES", help="in CSV, the lines above the header (default: detected)"
     )
+    group.add_argument("--date-format", metavar="FORM", help="how dates are written, such as %%d/%%m/%%Y")
+    group.add_argument("--keep-totals", action="store_true", help="in CSV, a last row labelled Total is data")
     group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], help="of CSV (default: utf-8)")
 
 
@@ -50,7 +53,7 @@ def format_of(path: Path, advice: str) -> str:
 
 
 @contextmanager
-def _duckdb(failure: str) -> Iterator["duckdb.DuckDBPyConnection"]:
+def _duckdb(failure: str, advice: str = "") -> Iterator["duckdb.DuckDBPyConnection"]:
     try:
         import duckdb  # noqa: PLC0415
     except ImportError:
@@ -60,39 +63,61 @@ def _duckdb(failure: str) -> Iterator["duckdb.DuckDBPyConnection"]:
             yield connection
     except (duckdb.Error, pa.ArrowException) as error:
         cause = str(error).partition("Possible ")[0].partition("\n\n")[0]
-        raise _native.Error(f"{failure}: {' '.join(cause.split())[:400]}") from None
+        raise _native.Error(f"{failure}: {' '.join(cause.split())[:400]}{advice}") from None
 
 
-def read(path: Path, columns: Sequence[str], options: argparse.Namespace) -> pa.Table:
-    """Only the columns that the call needs, so that the types of the others do not matter."""
-    if not path.is_file():
-        raise _native.Error(f"there is no file {str(path)!r}")
-    kind = options.format or format_of(path, "name it with --format")
+def _relation(connection: Any, path: Path, kind: str, options: argparse.Namespace, **more: Any) -> Any:
+    """Types are judged on the whole file: a late fraction in a column of integers must not be rounded."""
     name = glob.escape(str(path.absolute()))  # DuckDB would read a name with * or [ as a pattern.
-    with _duckdb(f"cannot read {str(path)!r} as {kind}") as connection:
-        # Types are judged on the whole file: a late fraction in a column of integers must not be rounded.
-        if kind == "csv":
-            given = {"delimiter": options.delimiter, "skiprows": options.skip, "encoding": options.encoding}
-            relation = connection.read_csv(
-                name,
-                header=True,
-                sample_size=-1,
-                hive_partitioning=False,
-                na_values=["", *options.null],
-                decimal="," if options.decimal_comma else ".",
-                **{key: value for key, value in given.items() if value is not None},
-            )
-        elif kind == "json":
-            relation = connection.read_json(name, sample_size=2**62, hive_partitioning=False)
-        else:
-            relation = connection.read_parquet(name, hive_partitioning=False)
+    if kind == "parquet":
+        return connection.read_parquet(name, hive_partitioning=False)
+    given = {"date_format": options.date_format}
+    if kind == "csv":
+        given |= {"delimiter": options.delimiter, "skiprows": options.skip, "encoding": options.encoding}
+        given |= {"header": True, "na_values": ["", *options.null], "decimal": "," if options.decimal_comma else "."}
+    read = connection.read_csv if kind == "csv" else connection.read_json
+    chosen = {key: value for key, value in given.items() if value is not None}
+    return read(name, sample_size=-1 if kind == "csv" else 2**62, hive_partitioning=False, **chosen, **more)
+
+
+def _without_blank_rows(relation: Any) -> Any:
+    """A spreadsheet saves an empty row as bare separators."""
+    cells = [f"#{position + 1} IS NOT NULL" for position in range(len(relation.columns))]
+    return relation.filter(" OR ".join(cells)) if len(cells) > 1 else relation
+
+
+def _refuse_totals(relation: Any, rows: int) -> None:
+    label = doubts.totals_label(relation.limit(1, rows - 1).fetchall()[0])
+    if label is not None:
+        raise _native.Error(f"the last row is labelled {label!r}. Remove it if it holds totals, or give --keep-totals.")
+
+
+def read(path: Path, kind: str, columns: Sequence[str], options: argparse.Namespace) -> pa.Table:
+    """Only the columns that the call needs, so that the types of the others do not matter."""
+    if path.stat().st_size == 0:
+        raise _native.Error(f"{str(path)!r} is empty")
+    with _duckdb(f"cannot read {str(path)!r} as {kind}", LAYOUT_ADVICE * (kind == "csv")) as connection:
+        relation = _relation(connection, path, kind, options)
         names = _native.Schema([(column, _native.Type("NULL")) for column in relation.columns], False)
         try:
             wanted = sorted({names.index_of(column) for column in columns}) or [0]
         except _native.Error as error:
-            advice = ". If that is not the header, give --skip or --delimiter." if kind == "csv" else ""
+            advice = f". If that is not the header, give --skip or --delimiter.{LAYOUT_ADVICE}" * (kind == "csv")
             raise _native.Error(f"{error}{advice}") from None
+        if kind == "csv":
+            relation = _without_blank_rows(relation)
         table = pa.table(relation.project(", ".join(f"#{position + 1}" for position in wanted)))
+        if kind == "csv" and table.num_rows > 0 and not options.keep_totals:
+            _refuse_totals(relation, table.num_rows)
+        dates = [field.name for field in table.schema if pa.types.is_temporal(field.type)]
+        if dates and kind != "parquet" and not options.date_format:
+            as_text: dict[str, Any] = (
+                {"all_varchar": True} if kind == "csv" else {"date_format": "%Y never", "timestamp_format": "%Y never"}
+            )
+            if cause := doubts.ambiguous_dates(
+                pa.table(_relation(connection, path, kind, options, **as_text)).select(dates)
+            ):
+                raise _native.Error(cause)
         return table.cast(pa.schema(field.with_type(_signed(field.type)) for field in table.schema))
 
 
@@ -113,24 +138,3 @@ def write(table: pa.Table, path: Path) -> None:
         separator = ", DELIMITER '\t'" if ".tsv" in path.suffixes else ""
         connection.execute(f"COPY result TO ? (FORMAT {kind}{separator})", [str(draft)])
         draft.replace(path)
-
-
-def text_that_looks_numeric(table: pa.Table) -> str:
-    """Explains a column of numbers that came out as text, or is empty if there is none."""
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if not pa.types.is_string(column.type):
-            continue
-        numeric = pc.match_substring_regex(column, r"^\s*[-+]?(0|[1-9]\d*|\d*\.\d+)([eE][-+]?\d+)?\s*$")
-        odd = column.filter(pc.invert(numeric))
-        digits = pc.match_substring_regex(column, r"^\W*\d[\d\W]*$")
-        if len(odd) == 0 or (pc.mean(digits).as_py() or 0) < 0.5:
-            continue
-        example = odd[0].as_py()
-        if not any(c.isdigit() for c in example):
-            advice = "If that means NULL, name it with --null."
-        elif "," in example:
-            advice = "If that is a decimal comma, add --decimal-comma. Thousands separators must be removed."
-        else:
-            advice = "Make it a plain number, or CAST the column."
-        return f" Column {name!r} was read as text because it holds {example[:40]!r}. {advice}"
-    return ""

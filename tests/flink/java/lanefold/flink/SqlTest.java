@@ -4,8 +4,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.connector.source.util.ratelimit.RateLimiterStrategy;
+import org.apache.flink.table.api.Table;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.junit.jupiter.api.Test;
 
 /** Catalog functions in Flink's SQL. */
@@ -74,6 +77,18 @@ class SqlTest {
             "SELECT k, lf_weighted_avg(v, w), lf_max_retracting(v),"
                 + " lf_top_n_retracting(v,"
                 + " 3)[1].`value`, lf_count() FROM sales GROUP BY k"));
+  }
+
+  @Test
+  void theOperatorTakesTheResultOfSql() throws Exception {
+    Jobs job = Jobs.with(2);
+    StreamTableEnvironment tables = job.tables();
+    Table sales =
+        tables.sqlQuery(
+            "SELECT * FROM (VALUES ('a', 10, 3), ('a', 30, 1)) AS x(shop, price, units)");
+    List<String> calls = List.of("weighted_avg(price, units) AS mean");
+    Table means = Lanefold.aggregate(tables, sales, List.of("shop"), calls);
+    assertEquals(Map.of("[a, 15]", 1), FinalTable.of(job.changelogOf(means)));
   }
 
   @Test

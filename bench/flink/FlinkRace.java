@@ -15,11 +15,11 @@ import org.apache.flink.table.api.Table;
 import org.apache.flink.types.Row;
 
 /**
- * FlinkRace OUTPUT.tsv [TEXT]: the native operator against Flink's own, with the same source and
+ * FlinkRace OUTPUT.tsv TEXT: the native operator against Flink's own, with the same source and
  * sink.
  */
 public final class FlinkRace {
-  private static final long ROWS = 8_000_000;
+  private static final long ROWS = 4_000_000;
   private static final int REPETITIONS = 3;
 
   private record Way(
@@ -129,15 +129,11 @@ public final class FlinkRace {
     return job.streams().execute().getNetRuntime() * 1e6 / rows;
   }
 
-  /**
-   * Writes a line for each repetition: workload, way, nanoseconds a row, and the final table's
-   * checksum.
-   */
+  /** Writes a line for each repetition: workload, way, and nanoseconds a row. */
   public static void main(String[] arguments) throws Exception {
     List<Way> ways =
         ways().stream()
-            .filter(
-                way -> arguments.length < 2 || (way.workload() + way.name()).contains(arguments[1]))
+            .filter(way -> (way.workload() + way.name()).contains(arguments[1]))
             .toList();
     List<String> lines = new ArrayList<>();
     for (Way way : ways) {
@@ -145,6 +141,7 @@ public final class FlinkRace {
     }
     for (long keys : new long[] {10_000, 1_000_000}) {
       Map<String, Double> best = new LinkedHashMap<>();
+      Map<String, Long> answers = new LinkedHashMap<>();
       Map<Way, Double> first = new LinkedHashMap<>();
       for (int repetition = 0; repetition < REPETITIONS; repetition++) {
         for (Way way : ways) {
@@ -158,13 +155,17 @@ public final class FlinkRace {
           if (!ours) {
             best.merge(way.workload(), nanos, Math::min);
           }
+          if (answers.computeIfAbsent(way.workload().split(",")[0], name -> Checksum.last)
+              != Checksum.last) {
+            throw new IllegalStateException(
+                way.name() + " gives another table for " + way.workload());
+          }
           lines.add(
               String.join(
                   "\t",
                   way.workload() + (keys > 10_000 ? ", 1M keys" : ", 10k keys"),
                   way.name(),
-                  "" + nanos,
-                  "" + Checksum.last));
+                  "" + nanos));
           System.out.println(lines.get(lines.size() - 1));
         }
       }

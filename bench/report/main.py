@@ -1,0 +1,68 @@
+"""main.py FOLDER: writes the folder's pages and charts from the measurements in it alone."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import native
+import races
+import sweeps
+from drawing import bar_chart, figure, table
+
+
+def python_section(python: dict[str, Any], folder: Path) -> list[str]:
+    adding = python["add_ns_per_row"]
+    overheads = python["table_api_ns_per_row"].items()
+    return [
+        "## Python",
+        "Adding two BIGINTs over 2M rows, as `lanefold.compare` times it: the fastest of several runs.",
+        bar_chart(
+            folder / "python.svg",
+            "One function in four forms",
+            "million rows a second",
+            list(adding),
+            {"rate": [1000 / ns for ns in adding.values()]},
+        ),
+        "The Table API, from Arrow to Arrow and planning included, beside the operator alone:",
+        table(
+            ["Workload", "C++", "Python", "Python / C++"],
+            (
+                [f"`{name}`", figure(ns["C++"]), figure(ns["Python"]), f"{ns['Python'] / ns['C++']:.2f}"]
+                for name, ns in overheads
+            ),
+        ),
+    ]
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lanefold", "font.size": 9})
+    own, swept, python, *peers = (
+        json.loads((folder / f"{name}.json").read_text())
+        for name in ("native", "sweeps", "python", "peers-1", "peers-2")
+    )
+    groups, dimensions = native.groups_of(own), native.groups_of(swept)
+    answers = [
+        "# Results",
+        native.method(own),
+        "[Every figure](tables.md).",
+        *races.peers(peers, folder),
+        *races.duckdb(peers[0]),
+        *races.flink((folder / "flink.tsv").read_text()),
+        *native.gains(groups, folder),
+        *native.backends(groups, folder),
+        *sweeps.summary(dimensions, folder),
+        *native.costs(groups, folder),
+        *sweeps.emission(dimensions, folder),
+        *python_section(python, folder),
+    ]
+    tables = ["# Every figure", "In nanoseconds a row. [The method](README.md).", *races.every_peer(peers)]
+    for group, workloads in groups.items():
+        tables += [f"## {group[0].upper()}{group[1:]}", native.workload_table(workloads)]
+    for name, parts in (("README.md", answers), ("tables.md", tables + sweeps.tables(dimensions))):
+        (folder / name).write_text("\n\n".join(parts) + "\n")
+
+
+main()
