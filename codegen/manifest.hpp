@@ -31,6 +31,7 @@ struct FunctionEntry {
   bool deterministic = true;
   bool over_window_only = false;
   bool order_dependent = false;
+  bool exact_merge = false;
   double tolerance = 0;
   std::string prefer = "highway";
 };

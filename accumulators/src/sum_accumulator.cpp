@@ -17,6 +17,7 @@ SumAccumulator::SumAccumulator(const Overload& overload, const Context& context,
       limb_sums_[limb_count_] = static_cast<std::uint8_t>(sum);
     }
   }
+  stride_ = limb_totals_for(limb_count_);
 }
 
 SumAccumulator::~SumAccumulator() = default;
@@ -31,7 +32,7 @@ void SumAccumulator::make_sums(GroupId group) {
 }
 
 void SumAccumulator::keep(std::span<const GroupId> groups) {
-  keep_only(limb_totals_, groups, limb_count_);
+  keep_only(limb_totals_, groups, stride_);
   keep_only(integers_, groups, integer_count_);
   keep_only(floats_, groups, float_count_);
   groups_ = groups.size();
@@ -51,14 +52,24 @@ void SumAccumulator::add_limb(Sums sums, std::size_t limb, std::int64_t amount) 
   if (low != 0) sum.add(static_cast<double>(low) * units_[limb]);
 }
 
+/// A total that would leave its range moves to the group's exact sums. The amount has at most 65 bits.
+void SumAccumulator::add_to_total(GroupId group, std::size_t limb, Int128 amount) {
+  std::int64_t& total = limb_totals_[group * stride_ + limb];
+  const Int128 sum = total + amount;
+  total = static_cast<std::int64_t>(sum);
+  if (sum >= -kLimbTotalRange && sum < kLimbTotalRange) return;
+  total = static_cast<std::int64_t>(sum % 4);
+  for (int quarter = 0; quarter < 4; ++quarter) add_limb(sums_of(group), limb, static_cast<std::int64_t>(sum / 4));
+}
+
 void SumAccumulator::add_limbs(Sums sums, GroupId group) const {
-  if (group * limb_count_ >= limb_totals_.size()) return;
-  for (std::size_t limb = 0; limb < limb_count_; ++limb) add_limb(sums, limb, limb_totals_[group * limb_count_ + limb]);
+  if (group * stride_ >= limb_totals_.size()) return;
+  for (std::size_t limb = 0; limb < limb_count_; ++limb) add_limb(sums, limb, limb_totals_[group * stride_ + limb]);
 }
 
 void SumAccumulator::drain(GroupId group) {
-  if (group * limb_count_ >= limb_totals_.size()) return;
-  const std::span totals(&limb_totals_[group * limb_count_], limb_count_);
+  if (group * stride_ >= limb_totals_.size()) return;
+  const std::span totals(&limb_totals_[group * stride_], limb_count_);
   if (std::ranges::all_of(totals, [](std::int64_t total) { return total == 0; })) return;
   add_limbs(sums_of(group), group);
   std::ranges::fill(totals, 0);
@@ -89,7 +100,7 @@ void SumAccumulator::add_sums(Sums to, Sums from) const {
 
 void SumAccumulator::emit(std::span<const GroupId> groups, Results& out) {
   const auto is_in_limbs = [&](GroupId group) {
-    return group >= summed_groups_ && group * limb_count_ < limb_totals_.size();
+    return group >= summed_groups_ && group * stride_ < limb_totals_.size();
   };
   for (std::size_t first = 0; first < groups.size(); first += kBlockRows) {
     const auto block = groups.subspan(first, std::min(kBlockRows, groups.size() - first));
@@ -110,7 +121,7 @@ void SumAccumulator::emit_limb_totals(std::span<const GroupId> groups, Results& 
   for (std::size_t limb = 0; limb < limb_count_; ++limb) {
     const std::int64_t* __restrict totals = &limb_totals_[limb];
     std::int64_t* __restrict column = &emitted_limbs_[limb * kLimbStride];
-    for (std::size_t i = 0, stride = limb_count_; i < groups.size(); ++i) column[i] = totals[groups[i] * stride];
+    for (std::size_t i = 0, stride = stride_; i < groups.size(); ++i) column[i] = totals[groups[i] * stride];
   }
   write_totals(emitted_limbs_.data(), groups.size(), out.columns[0]);
 }
@@ -145,7 +156,7 @@ void SumAccumulator::apply_in_steps(const GroupRows& rows, const Step* steps, Re
 }
 
 void SumAccumulator::reset(GroupId group) {
-  if (group * limb_count_ < limb_totals_.size()) std::fill_n(&limb_totals_[group * limb_count_], limb_count_, 0);
+  if (group * stride_ < limb_totals_.size()) std::fill_n(&limb_totals_[group * stride_], limb_count_, 0);
   if (group >= summed_groups_) return;
   const Sums sums = sums_of(group);
   for (std::size_t i = 0; i < integer_count_; ++i) sums.integers[i] = {};
@@ -155,17 +166,9 @@ void SumAccumulator::reset(GroupId group) {
 void SumAccumulator::retire(GroupId group, Results& /*out*/) { reset(group); }
 
 void SumAccumulator::merge(GroupId into, GroupId from) {
-  if (std::max(into, from) * limb_count_ < limb_totals_.size()) {
-    for (std::size_t limb = 0; limb < limb_count_; ++limb) {
-      std::int64_t& total = limb_totals_[into * limb_count_ + limb];
-      const std::int64_t amount = limb_totals_[from * limb_count_ + limb];
-      std::int64_t sum = 0;
-      if (__builtin_add_overflow(total, amount, &sum)) {
-        add_limb(sums_of(into), limb, amount);
-      } else {
-        total = sum;
-      }
-    }
+  if (std::max(into, from) * stride_ < limb_totals_.size()) {
+    for (std::size_t limb = 0; limb < limb_count_; ++limb)
+      add_to_total(into, limb, limb_totals_[from * stride_ + limb]);
   } else {
     drain(from);
   }
@@ -197,13 +200,11 @@ void SumAccumulator::merge_saved(GroupId group, Reader& reader) {
   for (std::size_t i = 0; i < float_count_; ++i) saved.floats[i].load(reader);
   if (float_count_ == 0 && backend() != Backend::Row) {
     // Integers go back to their limbs where they fit, so that a restored state is as compact as the saved one was.
-    grow_to(limb_totals_, groups_ * limb_count_);
+    grow_to(limb_totals_, groups_ * stride_);
     for (std::size_t limb = 0; limb < limb_count_; ++limb) {
-      std::int64_t& total = limb_totals_[group * limb_count_ + limb];
       const std::optional<Int128> amount = saved.integers[limb].value();
-      std::int64_t sum = 0;
-      if (amount && !__builtin_add_overflow(total, *amount, &sum)) {
-        total = sum;
+      if (amount && *amount == static_cast<std::int64_t>(*amount)) {
+        add_to_total(group, limb, *amount);
       } else {
         sums_of(group).integers[limb].merge(saved.integers[limb]);
       }

@@ -4,9 +4,13 @@
 
 #include <lanefold/sum_accumulator.hpp>
 
-#include "scatter.hpp"
-
 namespace lanefold {
+namespace {
+
+/// With more, rows seldom meet in one group, and adding up the copies would cost more than it saves.
+constexpr std::size_t kFewTotals = 64;
+
+}  // namespace
 
 void SumAccumulator::apply(const GroupRows& rows) {
   if (rows.size == 0) return;
@@ -68,31 +72,37 @@ void SumAccumulator::add_to_one_group(const GroupRows& rows) {
   }
 }
 
-void SumAccumulator::add_to_groups(const GroupRows& rows) {
-  grow_to(limb_totals_, groups_ * limb_count_);
-  const bool prefetch = limb_totals_.size() * sizeof(std::int64_t) >= kPrefetchFromBytes;
-  for (std::size_t first = 0; first < limb_count_; first += kMostLimbsAtOnce) {
-    const std::size_t count = std::min(kMostLimbsAtOnce, limb_count_ - first);
-    if (!scatter_for(count, rows.signs != nullptr, prefetch)(rows, limb_column(first), limb_count_,
-                                                             &limb_totals_[first]))
-      continue;
-    std::array<std::int8_t, kBlockRows> reversed;
-    for (std::size_t row = 0; row < rows.size; ++row) reversed[row] = static_cast<std::int8_t>(-rows.sign(row));
-    scatter_for(count, true, false)({rows.arguments, rows.size, rows.groups, reversed.data()}, limb_column(first),
-                                    limb_count_, &limb_totals_[first]);
-    for (std::size_t limb = first; limb < first + count; ++limb) add_carefully(rows, limb);
-  }
+bool SumAccumulator::scatter(const GroupRows& rows, std::int64_t* totals, Totals kind) {
+  Scattering job{rows, block_limbs_.data(), totals, kind};
+  return code().scatter(nullptr, nullptr, 0, 0, &job);
 }
 
-/// A total that would overflow moves to the group's exact sums.
-void SumAccumulator::add_carefully(const GroupRows& rows, std::size_t limb) {
-  for (std::size_t row = 0; row < rows.size; ++row) {
-    std::int64_t& total = limb_totals_[rows.groups[row] * limb_count_ + limb];
-    const Int128 sum = total + Int128{limb_column(limb)[row]} * rows.sign(row);
-    total = static_cast<std::int64_t>(sum);
-    if (total == sum) continue;
-    total = static_cast<std::int64_t>(sum % 2);
-    for (int half = 0; half < 2; ++half) add_limb(sums_of(rows.groups[row]), limb, static_cast<std::int64_t>(sum / 2));
+bool SumAccumulator::add_to_few_groups(const GroupRows& rows) {
+  std::array<std::int64_t, kFewTotals * kTotalCopies> copies;
+  std::fill_n(copies.begin(), groups_ * stride_ * kTotalCopies, 0);
+  if (!scatter(rows, copies.data(), Totals::Copied)) return false;
+  for (GroupId group = 0; group < groups_; ++group) {
+    for (std::size_t limb = 0; limb < limb_count_; ++limb) {
+      Int128 amount = 0;
+      for (std::size_t copy = 0; copy < kTotalCopies; ++copy)
+        amount += copies[(group * kTotalCopies + copy) * stride_ + limb];
+      add_to_total(group, limb, amount);
+    }
+  }
+  return true;
+}
+
+void SumAccumulator::add_to_groups(const GroupRows& rows) {
+  grow_to(limb_totals_, groups_ * stride_);
+  if (groups_ * stride_ <= kFewTotals && rows.size >= kBlockRows / 2 && add_to_few_groups(rows)) return;
+  const bool distant = limb_totals_.size() * sizeof(std::int64_t) >= kPrefetchFromBytes;
+  if (scatter(rows, limb_totals_.data(), distant ? Totals::Distant : Totals::Cached)) return;
+  std::array<std::int8_t, kBlockRows> reversed;
+  for (std::size_t row = 0; row < rows.size; ++row) reversed[row] = static_cast<std::int8_t>(-rows.sign(row));
+  scatter({rows.arguments, rows.size, rows.groups, reversed.data()}, limb_totals_.data(), Totals::Cached);
+  for (std::size_t limb = 0; limb < limb_count_; ++limb) {
+    for (std::size_t row = 0; row < rows.size; ++row)
+      add_to_total(rows.groups[row], limb, Int128{limb_column(limb)[row]} * rows.sign(row));
   }
 }
 
@@ -139,7 +149,7 @@ void SumAccumulator::choose_units(const GroupRows& rows) {
     }
   }
   if (units == units_) return;
-  for (std::size_t group = 0; group * limb_count_ < limb_totals_.size(); ++group) drain(static_cast<GroupId>(group));
+  for (std::size_t group = 0; group * stride_ < limb_totals_.size(); ++group) drain(static_cast<GroupId>(group));
   units_ = units;
 }
 

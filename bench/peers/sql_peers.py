@@ -1,6 +1,6 @@
 """DuckDB and ClickHouse, each on a table in its own storage."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -36,6 +36,21 @@ def _common_sql(query: Query, weighted_avg: str, minute: str) -> Iterator[str]:
             yield Q1
 
 
+_loaded: dict[str, tuple[pa.Table, Any]] = {}
+
+
+def _load_once(load: Callable[[pa.Table, int], Any]) -> Callable[[pa.Table, int], Any]:
+    """Keeps an engine's last table, since several questions are asked of some."""
+
+    def loaded(data: pa.Table, threads: int) -> Any:
+        if _loaded.get(load.__name__, (None,))[0] is not data:
+            _loaded[load.__name__] = data, load(data, threads)
+        return _loaded[load.__name__][1]
+
+    return loaded
+
+
+@_load_once
 def duckdb_table(data: pa.Table, threads: int) -> Any:
     connection = duckdb.connect(config={"threads": threads, "allow_unsigned_extensions": True})
     connection.register("arrow", data)
@@ -71,9 +86,8 @@ def duckdb_sql(query: Query) -> Iterator[str]:
 
 
 def on_duckdb(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
-    connection = cache(partial(duckdb_table, data, threads))
     for select in duckdb_sql(query):
-        yield from duckdb_ways(connection(), select)
+        yield from duckdb_ways(duckdb_table(data, threads), select)
 
 
 @cache
@@ -90,6 +104,18 @@ def _clickhouse_type(column: Any, name: str) -> str:
     return name if column.null_count > 0 else f"assumeNotNull({name})"
 
 
+@_load_once
+def _clickhouse_table(data: pa.Table, threads: int) -> Any:
+    session, file = _clickhouse(), BUILD / "clickhouse.arrow"
+    pyarrow.feather.write_feather(data, file, compression="uncompressed")
+    columns = ", ".join(f"{_clickhouse_type(data[name], f'`{name}`')} AS `{name}`" for name in data.schema.names)
+    session.query(f"SET max_threads = {threads}, session_timezone = 'UTC', output_format_arrow_string_as_string = 1")
+    quoted = str(file).replace("\\", "\\\\").replace("'", "\\'")
+    session.query(f"CREATE OR REPLACE TABLE data ENGINE = Memory AS SELECT {columns} FROM file('{quoted}', Arrow)")
+    file.unlink()
+    return session
+
+
 def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     selects = list(_common_sql(query, "intDiv(sum({0} * {1}), sum({1}))", "toDateTime64(toStartOfMinute(t), 3)"))
     if isinstance(query, Top2):
@@ -98,13 +124,7 @@ def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
         ]
     if not selects:
         return
-    session, file = _clickhouse(), BUILD / "clickhouse.arrow"
-    pyarrow.feather.write_feather(data, file, compression="uncompressed")
-    columns = ", ".join(f"{_clickhouse_type(data[name], f'`{name}`')} AS `{name}`" for name in data.schema.names)
-    session.query(f"SET max_threads = {threads}, session_timezone = 'UTC', output_format_arrow_string_as_string = 1")
-    quoted = str(file).replace("\\", "\\\\").replace("'", "\\'")
-    session.query(f"CREATE OR REPLACE TABLE data ENGINE = Memory AS SELECT {columns} FROM file('{quoted}', Arrow)")
-    file.unlink()
+    session = _clickhouse_table(data, threads)
 
     def answer(select: str, _: Any) -> pl.DataFrame:
         return pl.DataFrame(pa.ipc.open_file(session.query(select, "Arrow").bytes()).read_all())

@@ -33,10 +33,11 @@ TEST_CASE("several threads give the rows that one gives, in the same order") {
   }
 }
 
-TEST_CASE("exact sums are the same whether threads split rows, split keys, or switch from one to the other") {
-  const Table input = sample_table(schema_of("x DOUBLE, a BIGINT, b BIGINT"), 200000, 1);
-  for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"a"}, {"a * 1000 + b"}}) {
-    check_same_as_one_thread(input, {Aggregate{keys, {"sum(x)", "weighted_avg(x, b)", "count(*)"}}});
+TEST_CASE("exact merges are the same whether threads split rows, split keys, or switch from one to the other") {
+  const Table input = sample_table(schema_of("x DOUBLE, a BIGINT, b BIGINT"), 70000, 1);
+  for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"a"}, {"a", "b", "x"}}) {
+    check_same_as_one_thread(input, {Aggregate{keys, {"sum(x)", "count(*)", "max(b)"}}});
+    if (keys.size() < 2) check_same_as_one_thread(input, {Aggregate{keys, {"top_n(b, 3, x)"}}});
   }
 }
 

@@ -7,7 +7,8 @@ ninja -C build/asan -j "$(nproc)" all tests/lanefold-tests tests/lanefold-fuzz
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # The sanitizer needs the address layout that it was built for.
 fixed() { setarch "$(uname -m)" -R "$@"; }
-fixed build/asan/tests/lanefold-tests
+fixed meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
+grep '^\[doctest\] test cases' build/asan/meson-logs/testlog.txt
 
 # Python itself never frees all that it has.
 runtime="$(clang++-16 -print-file-name="libclang_rt.asan-$(uname -m).so") $(clang++-16 -print-file-name=libstdc++.so)"

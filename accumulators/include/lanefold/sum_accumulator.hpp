@@ -65,7 +65,9 @@ class SumAccumulator : public Accumulator {
   GroupRows add_misfits(GroupRows rows);
   void add_to_one_group(const GroupRows& rows);
   void add_to_groups(const GroupRows& rows);
-  void add_carefully(const GroupRows& rows, std::size_t limb);
+  bool scatter(const GroupRows& rows, std::int64_t* totals, Totals kind);
+  bool add_to_few_groups(const GroupRows& rows);
+  void add_to_total(GroupId group, std::size_t limb, Int128 amount);
   void adapt(const GroupRows& rows);
   void choose_units(const GroupRows& rows);
 
@@ -83,6 +85,7 @@ class SumAccumulator : public Accumulator {
   DenseLoop map_ = nullptr;
   DenseLoop reduce_ = nullptr;
   std::size_t limb_count_ = 0;
+  std::size_t stride_ = 0;  ///< Of the groups' limb totals.
   std::size_t integer_count_ = 0;
   std::size_t float_count_ = 0;
   std::array<TermKind, kMaxLimbs> limb_kinds_{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/lanes/backends.hpp>
+#include <lanefold/limb_scatter.hpp>
 #include <lanefold/terms.hpp>
 
 namespace lanefold {
@@ -151,10 +152,15 @@ struct TermLoops<B, std::index_sequence<I...>> {
     }(std::make_index_sequence<kLimbs>());
   }
 
-  /// A copy of the units, which the compiler knows that no store can change.
-  static std::array<double, kLimbs> units_of(const LimbBuffer& buffer) {
-    return load<std::array<double, kLimbs>>(buffer.units);
-  }
+  /// What a loop is given, in copies that the compiler knows that no store can change.
+  struct Given {
+    LimbBuffer buffer;
+    std::array<double, kLimbs> units;
+    Columns columns;
+
+    Given(const void* const* arguments, const void* out)
+        : buffer(load<LimbBuffer>(out)), units(load<decltype(units)>(buffer.units)), columns{arguments[I]...} {}
+  };
 
   /// The hardware's own prefetching stops at each page, and leaves a lone core short of the memory's bandwidth.
   static void prefetch(const Columns& columns, std::size_t row) {
@@ -168,18 +174,16 @@ struct TermLoops<B, std::index_sequence<I...>> {
 
     [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last,
                                      void* out) {
-      const LimbBuffer buffer = *static_cast<const LimbBuffer*>(out);
-      const auto units = units_of(buffer);
-      const Columns columns{arguments[I]...};
+      const Given given(arguments, out);
       lanes::Overflow<Ints> any_misfit;
       for (std::size_t row = first; row < last; row += Ops::kSize) {
-        if constexpr (Ops::kSize > 1) prefetch(columns, row);
-        LimbCutter<Ops, kLimbs> cutter{units.data()};
-        cut_rows(cutter, *static_cast<F*>(function), columns, row);
+        if constexpr (Ops::kSize > 1) prefetch(given.columns, row);
+        LimbCutter<Ops, kLimbs> cutter{given.units.data()};
+        cut_rows(cutter, *static_cast<F*>(function), given.columns, row);
         for_each_limb([&](std::size_t k) {
-          Ints::store(buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k)));
+          Ints::store(given.buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k)));
         });
-        Ints::store(buffer.misfit, row, cutter.misfits());
+        Ints::store(given.buffer.misfit, row, cutter.misfits());
         any_misfit = any_misfit | lanes::Overflow<Ints>{cutter.misfits()};
       }
       return !any_misfit.any();
@@ -193,16 +197,14 @@ struct TermLoops<B, std::index_sequence<I...>> {
 
     [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last,
                                      void* out) {
-      const LimbBuffer buffer = *static_cast<const LimbBuffer*>(out);
-      const auto units = units_of(buffer);
-      const Columns columns{arguments[I]...};
-      LimbCutter<Ops, kLimbs> cutter{units.data()};
+      const Given given(arguments, out);
+      LimbCutter<Ops, kLimbs> cutter{given.units.data()};
       std::array<typename Ints::Register, kLimbs> totals;
       for_each_limb([&](std::size_t k) { totals[k] = Ints::splat(0); });
       auto reach = Ints::splat(0);
       for (std::size_t row = first; row < last; row += Ops::kSize) {
-        if constexpr (Ops::kSize > 1) prefetch(columns, row);
-        cut_rows(cutter, *static_cast<F*>(function), columns, row);
+        if constexpr (Ops::kSize > 1) prefetch(given.columns, row);
+        cut_rows(cutter, *static_cast<F*>(function), given.columns, row);
         for_each_limb([&](std::size_t k) {
           totals[k] = Ints::add(totals[k], cutter.biased[k]);
           if constexpr (!Terms<B>::kFloating)
@@ -212,7 +214,7 @@ struct TermLoops<B, std::index_sequence<I...>> {
       for_each_limb([&](std::size_t k) {
         auto total = static_cast<std::uint64_t>(Pack<Ints>(cutter.bias(k), {}).to_array()[0]) * (first - last);
         for (const std::int64_t lane : Pack<Ints>(totals[k], {}).to_array()) total += static_cast<std::uint64_t>(lane);
-        buffer.limbs[k] = static_cast<std::int64_t>(total);
+        given.buffer.limbs[k] = static_cast<std::int64_t>(total);
       });
       return !lanes::Overflow<Ints>{cutter.misfits() | (reach & Ints::splat(-(std::int64_t{1} << 53)))}.any();
     }
@@ -221,14 +223,16 @@ struct TermLoops<B, std::index_sequence<I...>> {
 
 template <class B>
 constexpr IsaCode aggregate_isa_code() {
+  IsaCode code = no_isa_code();
   if constexpr (HasTerms<B>) {
+    code.scatter = LimbScatter<first_limb<B>(kTermKinds<B>.size())>::run;
     if constexpr (!Terms<B>::kIgnoresArguments) {
       using T = typename Terms<B>::LaneElement;
-      return {lanes::kTarget, on_each_backend<T, TermLoops<B>::template Map>(),
-              on_each_backend<T, TermLoops<B>::template Reduce>()};
+      code.map = on_each_backend<T, TermLoops<B>::template Map>();
+      code.reduce = on_each_backend<T, TermLoops<B>::template Reduce>();
     }
   }
-  return no_isa_code();
+  return code;
 }
 
 }  // namespace lanefold

@@ -5,6 +5,7 @@
 #include <array>
 #include <tuple>
 
+#include <lanefold/accumulator.hpp>
 #include <lanefold/binding.hpp>
 #include <lanefold/dense.hpp>
 #include <lanefold/exact_sum.hpp>
@@ -47,6 +48,24 @@ struct LimbBuffer {
   const double* units;   ///< For each limb, what a 1 in it is worth.
   std::int64_t* limbs;   ///< Limb k of row i goes to k * kLimbStride + i, or its total to k. Counts are left alone.
   std::int64_t* misfit;  ///< Not zero for a row whose terms the limbs cannot hold exactly.
+};
+
+/// A group's limb totals fill whole registers.
+constexpr std::size_t limb_totals_for(std::size_t limbs) { return limbs == 1 ? 1 : limbs + limbs % 2; }
+/// A total is at least minus this, and less than this. Whatever is added to it, an overflow then leaves that range.
+inline constexpr std::int64_t kLimbTotalRange = std::int64_t{1} << 62;
+
+/// Copied totals are there kTotalCopies times for each group, so that a run of one group does not wait on its own
+/// stores. Distant ones are beyond the cache.
+enum class Totals : std::uint8_t { Copied, Cached, Distant };
+inline constexpr std::size_t kTotalCopies = 4;
+
+/// A block's limbs, on their way to their groups' totals.
+struct Scattering {
+  GroupRows rows;
+  const std::int64_t* limbs;
+  std::int64_t* totals;
+  Totals kind;
 };
 
 template <class Term>

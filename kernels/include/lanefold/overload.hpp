@@ -35,6 +35,7 @@ struct IsaCode {
   std::array<DenseLoop, 3> map{};
   std::array<DenseLoop, 3> reduce{};
   RowCall row = nullptr;
+  DenseLoop scatter = nullptr;
 };
 
 struct Overload;
@@ -100,6 +101,7 @@ struct FunctionInfo {
   bool deterministic = true;
   bool over_window_only = false;
   bool order_dependent = false;  ///< An aggregate whose result may depend on the order of its rows.
+  bool exact_merge = false;      ///< Merging gives the very same result however the rows are split or ordered.
   double tolerance = 0;          ///< How far float results of two backends may differ, relative to their size.
   Backend preferred = Backend::Highway;
   std::vector<ConstructorParameter> parameters;

@@ -79,6 +79,13 @@ bool AggregateCalls::all_plainly(bool Implementation::*property) const {
                              [&](const auto& call) { return call->implementation().*property && !call->distinct; });
 }
 
+bool AggregateCalls::merge_exactly() const {
+  return std::ranges::all_of(calls_, [](const auto& call) {
+    const Implementation& has = call->implementation();
+    return !call->distinct && (has.summed || (call->call.overload->info.exact_merge && has.merges && has.saves));
+  });
+}
+
 void AggregateCalls::add_fields(std::vector<Field>& fields) const {
   for (const auto& call : calls_) fields.insert(fields.end(), call->fields.begin(), call->fields.end());
 }

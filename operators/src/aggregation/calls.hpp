@@ -91,6 +91,8 @@ class AggregateCalls {
   bool is_incremental() const { return is_table() && calls_[0]->implementation().incremental; }
   /// Whether each call has the property, and none is DISTINCT.
   bool all_plainly(bool Implementation::*property) const;
+  /// Whether the rows may be split in any way, and their states merged, with no change to any result.
+  bool merge_exactly() const;
   void add_fields(std::vector<Field>& fields) const;
   std::string identity() const;
   void explain(std::string& text) const;

@@ -38,7 +38,7 @@ class WordIndex final : public KeyIndex {
       visit_storage(column.type().storage(), [&]<class T>(T) {
         if constexpr (WordSized<T>) {
           for (const GroupId group : groups) {
-            const std::uint64_t bits = keys_[group + 1] >> shift;
+            const std::uint64_t bits = is_null(group) ? 0 : keys_[group + 1] >> shift;
             const bool null = packed_ ? ((bits >> (8 * sizeof(T) % 64)) & 1) != 0 : is_null(group);
             null ? column.append_null() : column.append(load<T>(&bits));
           }

@@ -1,8 +1,8 @@
 /// Keyed aggregation on several threads. Each worker owns a part of the keys, and picks its rows out of every batch.
 ///
-/// Picking rows costs about as much as adding them to a small table. So exact sums over insert-only input start
-/// another way: each worker sums a run of the rows into a table of its own, and these are merged at the end, or as soon
-/// as they outgrow the cache.
+/// Picking rows costs about as much as adding them to a small table. So functions that merge exactly start another way
+/// on insert-only input: each worker takes a run of the rows into a table of its own. These are merged at the end, or
+/// as soon as they prove to have too many keys.
 #include <algorithm>
 #include <numeric>
 
@@ -13,7 +13,8 @@
 namespace lanefold {
 namespace {
 
-constexpr std::size_t kMostLocalGroups = std::size_t{1} << 15;
+constexpr std::size_t kMostLocalGroups = std::size_t{1} << 17;
+constexpr std::size_t kFirstLocalRows = 32 * kBlockRows;
 constexpr std::size_t kRowsPerRound = std::size_t{1} << 17;
 
 struct Worker {
@@ -49,15 +50,14 @@ class ParallelAggregate final : public Stage {
       stable_keys_ = binder.all_deterministic();
       worker.owned = std::make_unique<GroupAggregate>(binder, query);
       columns_used_ = binder.columns_used();
-      sums_locally_ =
-          emission_ == Emission::AtEnd && !input.updating && worker.owned->calls().all_plainly(&Implementation::summed);
-      if (sums_locally_) worker.local = std::make_unique<GroupAggregate>(binder, query);
+      is_local_ = emission_ == Emission::AtEnd && !input.updating && worker.owned->calls().merge_exactly();
+      if (is_local_) worker.local = std::make_unique<GroupAggregate>(binder, query);
     });
     output_ = all_[0]->owned->output();
     identity_ = all_[0]->owned->identity();
   }
 
-  bool can_split() const { return stable_keys_ && (keyed_ || sums_locally_); }
+  bool can_split() const { return stable_keys_ && (keyed_ || is_local_); }
 
   void explain(std::string& text) const override {
     all_[0]->owned->explain(text);
@@ -75,10 +75,10 @@ class ParallelAggregate final : public Stage {
     std::size_t first = 0;
     do {  // Even an empty batch lets state expire.
       const std::size_t most = emission_ == Emission::PerBatch ? input.batch.size
-                               : sums_locally_                 ? local_round_
+                               : is_local_                     ? local_round_
                                                                : kRowsPerRound;
       const std::size_t rows = std::min(most, input.batch.size - first);
-      sums_locally_ ? sum_locally(input, first, rows) : push_by_key(input, first, rows, sink);
+      is_local_ ? push_locally(input, first, rows) : push_by_key(input, first, rows, sink);
       guard_.count(*this, input.batch, first, rows);
       first += rows;
     } while (first < input.batch.size);
@@ -115,21 +115,24 @@ class ParallelAggregate final : public Stage {
     rows < kRowsWorthThreads ? workers_.run_here(task) : workers_.run(task);
   }
 
-  void sum_locally(const Input& input, std::size_t first, std::size_t rows) {
+  void push_locally(const Input& input, std::size_t first, std::size_t rows) {
     run(rows, [&](std::size_t index) {
       all_[index]->local->push(Share(input, first, rows, index, all_.size()).input(), nullptr);
     });
     local_round_ = std::min(2 * local_round_, kRowsPerRound * 4 * all_.size());
-    if (std::ranges::any_of(all_, [](const auto& worker) { return worker->local->key_count() > kMostLocalGroups; })) {
+    // If hardly a key has come twice by now, there are many more keys than rows so far.
+    local_rows_ += rows / all_.size();
+    const std::size_t most = std::min(kMostLocalGroups, std::max(local_rows_, kFirstLocalRows) / 16 * 15);
+    if (std::ranges::any_of(all_, [&](const auto& worker) { return worker->local->key_count() > most; })) {
       merge_locals();
-      sums_locally_ = false;
+      is_local_ = false;
     }
   }
 
   /// Returns the number of groups.
   std::size_t merge_locals() {
     std::size_t groups = 0;
-    if (sums_locally_) {
+    if (is_local_) {
       for (const auto& worker : all_) groups += worker->local->key_count();
       run(groups, [&](std::size_t index) {
         all_[index]->local->give_partials([&](Batch batch) { all_[index]->output.push_back(std::move(batch)); });
@@ -243,8 +246,9 @@ class ParallelAggregate final : public Stage {
   bool keyed_;
   bool expires_;
   bool stable_keys_ = true;
-  bool sums_locally_ = false;
-  std::size_t local_round_ = 2 * kMostLocalGroups + 8 * kBlockRows;
+  bool is_local_ = false;
+  std::size_t local_round_ = kFirstLocalRows * workers_.size();
+  std::size_t local_rows_ = 0;  ///< That each worker has taken.
   std::int64_t now_ = 0;  ///< Workers read this, so that the host's clock is called from one thread, once a batch.
   std::set<std::size_t> columns_used_;
   std::vector<std::unique_ptr<Worker>> all_;

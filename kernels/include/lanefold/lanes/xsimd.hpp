@@ -88,7 +88,8 @@ struct Xsimd {
   static Register asin(Register x) { return xsimd::asin(x); }
   static Register acos(Register x) { return xsimd::acos(x); }
   static Register atan(Register x) { return xsimd::atan(x); }
-  static Register exp(Register x) { return xsimd::exp(x); }
+  // xsimd converts the exponent to an integer, which is undefined for a huge one.
+  static Register exp(Register x) { return xsimd::exp(xsimd::select(abs(x) < splat(700), x, splat(0))); }
   static Register log(Register x) { return xsimd::log(x); }
 
  private:
