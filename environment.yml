@@ -2,8 +2,9 @@
 name: lanefold
 channels: [conda-forge]
 dependencies:
-  - c-compiler
-  - cxx-compiler
+  - gcc
+  - gxx
+  - binutils
   - meson
   - ninja
   - cmake

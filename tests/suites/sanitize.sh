@@ -15,8 +15,9 @@ runtime="$(clang++-16 -print-file-name="libclang_rt.asan-$(uname -m).so") $(clan
 fixed embed/python/installed build/asan env LD_PRELOAD="$runtime" ASAN_OPTIONS=detect_leaks=0 \
   python3 -m pytest -q -p no:cacheprovider tests/python/test_table_api.py
 
+# With this many features, the entropic schedule would take nine tenths of the time.
 for target in state manifest call schema array; do
   fixed build/asan/tests/lanefold-fuzz "build/corpus/$target" -max_total_time="${LANEFOLD_FUZZ_SECONDS:-5}" -seed=1 \
-    -timeout=20 -artifact_prefix="build/corpus/$target/" 2>build/fuzz.log || { tail -60 build/fuzz.log && exit 1; }
+    -entropic=0 -len_control=0 -timeout=20 -artifact_prefix="build/corpus/$target/" 2>build/fuzz.log || { tail -60 build/fuzz.log && exit 1; }
 done
 echo 'fuzz: 5 passed, 0 failed'
