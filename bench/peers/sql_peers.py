@@ -92,7 +92,7 @@ def on_duckdb(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
 
 @cache
 def _clickhouse() -> Any:
-    return Session()  # type: ignore[no-untyped-call]
+    return Session()
 
 
 def _clickhouse_type(column: Any, name: str) -> str:

@@ -117,7 +117,7 @@ def flights() -> pa.Table:
 
 
 MEAN = Grouped(["k"], [("weighted_avg", "v", "w")])
-H2O = {
+H2O: dict[str, Query] = {
     "q1": Grouped(["id1"], [("sum", "v1")]),
     "q2": Grouped(["id1", "id2"], [("sum", "v1")]),
     "q3": Grouped(["id3"], [("sum", "v1"), ("mean", "v3")]),

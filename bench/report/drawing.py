@@ -1,6 +1,6 @@
 """Tables and charts, as Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -25,7 +25,7 @@ def bar_chart(
     title: str,
     axis: str,
     labels: Sequence[str],
-    series: dict[str, Sequence[float]],
+    series: Mapping[str, Sequence[float]],
     unit: str = "",
     logarithmic: bool = False,
 ) -> str:

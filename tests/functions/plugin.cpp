@@ -1,5 +1,3 @@
-#include <lanefold/overload.hpp>
-
-lanefold::Module test_functions_module();
+#include "module.hpp"
 
 LANEFOLD_DEFINE_PLUGIN(test_functions_module)

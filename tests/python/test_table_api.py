@@ -304,6 +304,7 @@ def test_streams_are_pulled_lazily(stream):
 def test_ctrl_c_interrupts_and_other_threads_run_meanwhile(batch):
     chunk = pa.record_batch({"v": range(1 << 20)})
     table = batch.from_arrow(pa.Table.from_batches([chunk] * 20_000)).select(col("v").sin.sum)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     # The timer is a Python thread, so it can fire only if the query lets go of the GIL.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     start = time.monotonic()

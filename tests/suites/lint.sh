@@ -1,6 +1,6 @@
 # Formatting, lints and types.
 apt_needs git clang-format-16 clang-tidy-16
-pip_needs ruff mypy matplotlib duckdb pyarrow
+pip_needs ruff mypy matplotlib duckdb polars pyarrow
 enable duckdb
 needs_flink
 git ls-files '*.[ch]pp' '*.[ch]' | grep -v /templates/ | xargs clang-format-16 --dry-run --Werror

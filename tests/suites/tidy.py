@@ -17,7 +17,7 @@ build, tidy = Path(sys.argv[1]).resolve(), sys.argv[2]
 
 # The generated sources are what instantiates the kernels' templates.
 GENERATED = ["codegen/test_functions.cpp", "codegen/test_functions_lanes.cpp", "codegen/baselines.cpp"]
-subprocess.run(["ninja", "-C", build, *GENERATED], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(["ninja", "-C", build, *GENERATED, "embed/duckdb/duckdb.h"], check=True, stdout=subprocess.DEVNULL)
 
 flags = [
     "-DLANEFOLD_ISA=avx2",
@@ -28,6 +28,7 @@ flags = [
     "-Wall",
     "-Wextra",
     "-Wno-missing-field-initializers",
+    f"-I{ROOT}/codegen",  # For the fuzzers, which this build leaves out.
 ]
 for entry in json.loads((build / "compile_commands.json").read_text()):
     wanted = (

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-lanefold::Module test_functions_module();
+#include "functions/module.hpp"
 
 namespace lanefold::test {
 namespace {

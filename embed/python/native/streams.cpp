@@ -67,6 +67,9 @@ class Stream {
   bool busy_ = false;
 };
 
+/// Exporting a slice may copy its strings.
+constexpr std::size_t kMostSliceBytes = std::size_t{1} << 26;
+
 /// Hands batches on in slices, looking for Ctrl-C before each. It skips `skipped` rows, and ends after `most`.
 Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::optional<std::size_t> most) {
   BatchStream source = stream.take();
@@ -78,8 +81,7 @@ Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::
                      skipped -= skip;
                      done += skip;
                      if (std::size_t rows = std::min({slice_rows, left, batch.size - done}); rows > 0) {
-                       while (rows > 1 && batch.text_bytes(done, rows) > std::numeric_limits<std::int32_t>::max())
-                         rows /= 2;
+                       while (rows > 1 && batch.text_bytes(done, rows) > kMostSliceBytes) rows /= 2;
                        left -= rows;
                        return std::optional(batch.slice(std::exchange(done, done + rows), rows));
                      }

@@ -62,7 +62,9 @@ def _duckdb(failure: str, advice: str = "") -> Iterator["duckdb.DuckDBPyConnecti
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
             yield connection
     except (duckdb.Error, pa.ArrowException) as error:
-        cause = str(error).partition("Possible ")[0].partition("\n\n")[0]
+        cause = str(error).partition("Possible ")[0].partition("\n\n")[0].partition(" If this error")[0]
+        if "field format" in cause:
+            advice = ". Give its form with --date-format, such as '%d-%m-%Y'."
         raise _native.Error(f"{failure}: {' '.join(cause.split())[:400]}{advice}") from None
 
 
@@ -112,7 +114,7 @@ def read(path: Path, kind: str, columns: Sequence[str], options: argparse.Namesp
         dates = [field.name for field in table.schema if pa.types.is_temporal(field.type)]
         if dates and kind != "parquet" and not options.date_format:
             as_text: dict[str, Any] = (
-                {"all_varchar": True} if kind == "csv" else {"date_format": "%Y never", "timestamp_format": "%Y never"}
+                {"all_varchar": True} if kind == "csv" else {"columns": dict.fromkeys(dates, "VARCHAR")}
             )
             if cause := doubts.ambiguous_dates(
                 pa.table(_relation(connection, path, kind, options, **as_text)).select(dates)
