@@ -81,20 +81,18 @@ public final class FlinkRace {
       }
     }
     // Flink has no mini-batches for table aggregates.
-    ways.add(
-        new Way(
-            "top2_incremental, every change",
-            "lanefold",
-            0,
-            "AUTO",
-            natively("top2_incremental(v)")));
-    ways.add(
-        new Way(
-            "top2_incremental, every change",
-            "Flink, Java function",
-            0,
-            "AUTO",
-            (job, sales) -> Stock.top2(sales, true)));
+    for (String function : List.of("top2", "top2_incremental")) {
+      String workload = function + ", every change";
+      boolean incremental = function.endsWith("incremental");
+      ways.add(new Way(workload, "lanefold", 0, "AUTO", natively(function + "(v)")));
+      ways.add(
+          new Way(
+              workload,
+              "Flink, Java function",
+              0,
+              "AUTO",
+              (job, sales) -> Stock.top2(sales, incremental)));
+    }
     return ways;
   }
 
@@ -155,8 +153,11 @@ public final class FlinkRace {
           if (!ours) {
             best.merge(way.workload(), nanos, Math::min);
           }
-          if (answers.computeIfAbsent(way.workload().split(",")[0], name -> Checksum.last)
-              != Checksum.last) {
+          // Flink's incremental emission leaves an emptied group's rows standing.
+          boolean checked = ours || !way.workload().startsWith("top2_incremental");
+          String function = way.workload().split("[_,]")[0];
+          if (checked
+              && answers.computeIfAbsent(function, name -> Checksum.last) != Checksum.last) {
             throw new IllegalStateException(
                 way.name() + " gives another table for " + way.workload());
           }

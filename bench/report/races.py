@@ -107,7 +107,7 @@ def flink(lines: str) -> list[str]:
         ours = rates.pop("lanefold", None)
         best = max(rates, key=rates.__getitem__)
         target = FLINK_TARGETS.get(workload.split(",")[0], 0)
-        race = [f"{target}x", _verdict(ours / rates[best], target)] if ours else ["", ""]
+        race = [f"{target}x" if target else "", _verdict(ours / rates[best], target) if ours else ""]
         rows.append([workload, figure(ours), f"{best} {figure(rates[best])}", *race])
     return [
         "## Inside Flink",

@@ -83,17 +83,25 @@ class WordIndex final : public KeyIndex {
     if (!is_cached(rows)) return look_up_in_table(words, rows, out);
     cache_.make_room(ids().size(), table_.seed());
     if (cache_.look_up(words, rows, keys_.data(), out)) return;
-    std::array<std::uint32_t, kBlockRows> missed;
-    std::array<std::uint64_t, kBlockRows> missed_words;
+    // Sorted keys miss in runs, and each run is looked up once.
+    std::array<std::uint16_t, kBlockRows> missed;
+    std::array<std::uint16_t, kBlockRows> run_of;
+    std::array<std::uint64_t, kBlockRows> run_words;
     std::size_t count = 0;
-    for (std::uint32_t row = 0; row < rows; ++row) {
-      missed[count] = row;
-      missed_words[count] = load<std::uint64_t>(words, row);
-      count += WordCache::is_found(out[row], missed_words[count], keys_.data()) ? 0 : 1;
+    std::size_t runs = 0;
+    std::uint64_t previous = ~load<std::uint64_t>(words, 0);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::uint64_t word = run_words[runs] = load<std::uint64_t>(words, row);
+      const bool misses = !WordCache::is_found(out[row], word, keys_.data());
+      runs += misses & (std::exchange(previous, word) != word);
+      missed[count] = static_cast<std::uint16_t>(row);
+      run_of[count] = static_cast<std::uint16_t>(runs - 1);
+      count += misses;
     }
     std::array<GroupId, kBlockRows> found;
-    look_up_in_table(missed_words.data(), count, found.data());
-    for (std::size_t i = 0; i < count; ++i) cache_.insert((out[missed[i]] = found[i]) + 1, keys_.data());
+    look_up_in_table(run_words.data(), runs, found.data());
+    for (std::size_t i = 0; i < runs; ++i) cache_.insert(found[i] + 1, keys_.data());
+    for (std::size_t i = 0; i < count; ++i) out[missed[i]] = found[run_of[i]];
   }
 
   void look_up_in_table(const void* words, std::size_t rows, GroupId* out) {
