@@ -36,9 +36,10 @@ endif
 xsimd_dep = dependency('xsimd', include_type: 'system')
 # Highway is used through its headers alone, so nothing needs its library at run time.
 highway_dep = dependency('libhwy', include_type: 'system').partial_dependency(compile_args: true, includes: true)
-boost_dep = dependency('boost', include_type: 'system')
 icu_dep = dependency('icu-uc', include_type: 'system')
 threads_dep = dependency('threads')
+# Meson's own search for Boost prefers the system's to an active environment's.
+cpp.has_header('boost/version.hpp', required: true)
 cpp.has_header('tsl/robin_map.h', required: true)
 cpp.has_header('xxhash.h', required: true)
 

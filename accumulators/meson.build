@@ -11,7 +11,6 @@ accumulators_lib = static_library(
   'src/sum_slider.cpp',
   'src/wide_sum.cpp',
   include_directories: accumulators_include,
-  dependencies: boost_dep,
 )
 
 manifests += {

@@ -10,7 +10,7 @@ versions = configure_file(
     'xsimd': xsimd_dep.version(),
     'highway': dependency('libhwy').version(),
     'benchmark': benchmark_dep.version(),
-    'boost': boost_dep.version(),
+    'boost': cpp.get_define('BOOST_LIB_VERSION', prefix: '#include <boost/version.hpp>').strip('"').replace('_', '.'),
   },
 )
 

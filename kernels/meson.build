@@ -28,7 +28,7 @@ kernels_lib = static_library(
   'src/value.cpp',
   'src/value_text.cpp',
   include_directories: kernels_include,
-  dependencies: [boost_dep, icu_dep],
+  dependencies: icu_dep,
 )
 
 manifests = {'lanefold_scalars': files('builtins.toml')}

@@ -48,5 +48,5 @@ operators_lib = static_library(
   'src/windows/window_stage.cpp',
   include_directories: [operators_include, include_directories('src')],
   gnu_symbol_visibility: 'hidden',
-  dependencies: [boost_dep, threads_dep],
+  dependencies: threads_dep,
 )

@@ -20,10 +20,12 @@ foreach suite, sources : suites
   test_sources += sources
 endforeach
 
+# Debian describes doctest to CMake alone.
+cpp.has_header('doctest/doctest.h', required: true)
 test_options = {
   'include_directories': manifest_includes['test_functions'],
   'cpp_args': '-DLANEFOLD_TESTS="@0@"'.format(meson.current_source_dir()),
-  'dependencies': [lanefold_dep, boost_dep, dependency('doctest'), dependency('nlohmann_json')],
+  'dependencies': [lanefold_dep, dependency('nlohmann_json')],
   'override_options': get_option('optimization') == '0' ? [] : ['optimization=g'],
   'build_by_default': false,
 }

@@ -10,7 +10,8 @@ void append_checked(ColumnBuilder& column, const Datum& datum) {
 }
 
 std::vector<Field> output_fields(const Type& result, const std::string& function) {
-  return result.id == TypeId::Row ? result.children : std::vector<Field>{{function, result}};
+  if (result.id == TypeId::Row) return result.children;
+  return {{function, result}};
 }
 
 Rows::Rows(const std::vector<Field>& fields) {

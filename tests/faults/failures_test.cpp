@@ -146,11 +146,11 @@ TEST_CASE("too many groups are refused before any memory is asked for") {
   CHECK(error_of([&] { call.grow((std::size_t{1} << 31) + 1); }) == Mentions{"limit of 2^31"});
 }
 
-TEST_CASE("whichever allocation fails on two threads, they all stop") {
+TEST_CASE("whichever allocation fails on three threads, they all stop") {
   const Table input = in_batches(sample_table(schema_of("v BIGINT"), 8200, 1), 8199);
   const std::vector<Query> queries{Select{{"v % 3 AS k"}}, Aggregate{{"k"}, {"max(k)"}}};
   CHECK(fail_each_in_turn(allocations_before_failure,
-                          [&](Trial& trial) { return run_operator(trial, {.threads = 2}, input, queries); }) > 100);
+                          [&](Trial& trial) { return run_operator(trial, {.threads = 3}, input, queries); }) > 100);
 }
 
 TEST_CASE("whichever of a user's methods throws, nothing leaks and no half-updated state is used") {

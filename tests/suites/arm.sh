@@ -16,8 +16,6 @@ pkgconfig = 'pkg-config'
 [properties]
 sys_root = '$root'
 pkg_config_libdir = ['$root/usr/lib/aarch64-linux-gnu/pkgconfig', '/usr/lib/pkgconfig', '/usr/share/pkgconfig']
-boost_includedir = '/usr/include'
-boost_librarydir = '$root'
 needs_exe_wrapper = true
 [host_machine]
 system = 'linux'

@@ -1,7 +1,12 @@
 /// Boost's integers, for the rare paths that pass 128 bits. Slow to compile: keep it out of other headers.
 #pragma once
 
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wstringop-overread"  // It misfires where Boost copies limbs.
+#endif
 #include <boost/multiprecision/cpp_int.hpp>
+#pragma GCC diagnostic pop
 
 #include <lanefold/decimal.hpp>
 

@@ -89,6 +89,6 @@ template <class Visit>
 }
 
 template <class T>
-concept FixedWidth = std::is_arithmetic_v<T> || std::is_same_v<T, Int128>;
+concept FixedWidth = MachineNumber<T> || std::is_same_v<T, Int128>;
 
 }  // namespace lanefold

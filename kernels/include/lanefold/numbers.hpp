@@ -18,6 +18,10 @@ namespace lanefold {
 __extension__ using Int128 = __int128;
 __extension__ using UInt128 = unsigned __int128;
 
+/// A number that fits a register. Some compilers and dialects call Int128 arithmetic too.
+template <class T>
+concept MachineNumber = std::is_arithmetic_v<T> && !std::same_as<T, Int128>;
+
 template <class T>
 concept Integer = std::signed_integral<T> || std::same_as<T, Int128>;
 

@@ -58,7 +58,7 @@ inline constexpr bool kIsLaneBody = false;
 
 /// All parameters are one kind of number, and `eval` maps packs of it to a pack or a condition.
 template <class F, class R, class T, class... Rest>
-  requires(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && (std::is_same_v<T, Rest> && ...) &&
+  requires(MachineNumber<T> && !std::is_same_v<T, bool> && (std::is_same_v<T, Rest> && ...) &&
            sizeof...(Rest) < kMaxDenseArguments && (std::is_same_v<R, T> || std::is_same_v<R, bool>))
 inline constexpr bool kIsLaneBody<F, R, std::tuple<T, Rest...>> =
     requires(F& f, Single<T> first, Single<Rest>... rest) {

@@ -60,8 +60,8 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
 
   /// A plain body with `open` is compiled only once, so that whatever `open` sets up exists only once.
   static constexpr bool is_dense() {
-    if constexpr ((std::is_arithmetic_v<P<I>> && ...) && std::is_arithmetic_v<R> && HasEval<B> && !HasOpen<B>) {
-      return sizeof...(I) <= kMaxDenseArguments && std::is_arithmetic_v<typename PlainResult<B>::Type>;
+    if constexpr ((MachineNumber<P<I>> && ...) && MachineNumber<R> && HasEval<B> && !HasOpen<B>) {
+      return sizeof...(I) <= kMaxDenseArguments && MachineNumber<typename PlainResult<B>::Type>;
     }
     return false;
   }

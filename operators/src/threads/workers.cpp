@@ -1,15 +1,8 @@
 #include "threads/workers.hpp"
 
-#include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
-
-#include <future>
+#include "threads/pool.hpp"
 
 namespace lanefold {
-
-struct Workers::Pool : boost::asio::thread_pool {
-  using thread_pool::thread_pool;
-};
 
 Workers::Workers(Job& job) : shared_(job), jobs_(job.threads, job), last_gauges_(job.threads) {
   for (Job& own : jobs_) {
@@ -22,26 +15,18 @@ Workers::Workers(Job& job) : shared_(job), jobs_(job.threads, job), last_gauges_
 Workers::~Workers() = default;
 
 void Workers::run(const std::function<void(std::size_t)>& task, const std::function<void()>& cancel) {
-  if (!pool_) pool_ = std::make_unique<Pool>(size() - 1);
-  std::vector<std::future<void>> results;
-  results.reserve(size());
-  std::exception_ptr failure;
+  if (!pool_) pool_ = std::make_unique<Pool>(size());
+  pool_->start(task);
+  std::exception_ptr own_failure;
   try {
-    for (std::size_t worker = 1; worker < size(); ++worker) {
-      std::packaged_task<void()> packaged([&task, worker] { task(worker); });
-      std::future<void> result = packaged.get_future();
-      boost::asio::post(*pool_, [work = std::move(packaged)]() mutable { work(); });
-      results.push_back(std::move(result));
-    }
     task(0);
   } catch (...) {
-    failure = std::current_exception();
+    own_failure = std::current_exception();
     if (cancel) cancel();
   }
-  for (const std::future<void>& result : results) result.wait();
+  const std::exception_ptr other_failure = pool_->wait();
   collect_metrics();
-  if (failure) std::rethrow_exception(failure);
-  for (std::future<void>& result : results) result.get();
+  if (own_failure || other_failure) std::rethrow_exception(own_failure ? own_failure : other_failure);
 }
 
 void Workers::run_here(const std::function<void(std::size_t)>& task) {

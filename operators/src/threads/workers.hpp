@@ -10,6 +10,8 @@ namespace lanefold {
 
 inline constexpr std::size_t kMaxThreads = 1024;
 
+class Pool;
+
 /// Threads that each work with a job of their own, so that functions share nothing.
 class Workers {
  public:
@@ -30,8 +32,6 @@ class Workers {
   void collect_metrics();
 
  private:
-  struct Pool;
-
   Job& shared_;
   std::vector<Job> jobs_;
   std::vector<ByName<double>> last_gauges_;

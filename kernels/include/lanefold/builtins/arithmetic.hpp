@@ -58,7 +58,9 @@ struct IntegerDivide {
 /// Has the sign of the dividend and the type of the divisor.
 template <class T>
 struct Mod {
-  static T eval(std::conditional_t<Integer<T>, std::int64_t, T> a, T b) {
+  using Dividend = std::conditional_t<Integer<T>, std::int64_t, T>;  // GCC 16 crashes on it as a parameter.
+
+  static T eval(Dividend a, T b) {
     if constexpr (Integer<T>) {
       if (b == 0) fail("division by zero");
       return b == -1 ? T{0} : static_cast<T>(a % b);  // The hardware traps on the lowest value % -1.
