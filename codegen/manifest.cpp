@@ -1,8 +1,6 @@
 #include "manifest.hpp"
 
-// The parser asserts that a table's name starts well, just before it reports that it does not.
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#include <toml++/toml.h>
+#include "toml.hpp"
 
 #include <algorithm>
 #include <cmath>

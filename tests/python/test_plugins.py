@@ -85,6 +85,7 @@ def test_new_and_build_refuse_bad_names(scaffold, tmp_path):
         (HEAD + SCALAR.replace('struct = "F"\n', ""), "f.toml:3: 'struct' is missing"),
         (HEAD + SCALAR + 'methods = ["retract"]\n', "f.toml:7: 'retract' is not an optional method of this kind"),
         (HEAD + "[[!scalar]]", "f.toml:3: Error while parsing key"),
+        (HEAD + "é = 1", "f.toml:3: Error while parsing root table"),
         (HEAD + SCALAR + SCALAR, "f.toml:7: 'f(BIGINT) -> BIGINT' is listed twice"),
         (HEAD + SCALAR + AGGREGATE, "f.toml:7: 'f' names functions of two kinds"),
         (HEAD + SCALAR.replace('"F"', '"F>(); int x<F"'), "f.toml:5: 'F>(); int x<F' is not the name of a struct"),
