@@ -13,6 +13,7 @@ on_its_own = not meson.is_subproject()
 with_python = get_option('python').disable_auto_if(not on_its_own or meson.is_cross_build()).allowed()
 with_tests = get_option('tests').disable_auto_if(not on_its_own).allowed()
 with_benchmarks = get_option('benchmarks').disable_auto_if(not on_its_own).allowed()
+optimized = get_option('optimization') != '0'
 
 isa_flags = {}
 foreach line : fs.read('codegen/isas.txt').strip().split('\n')

@@ -41,6 +41,7 @@ std::vector<OptionalMethod> optional_methods(std::string_view kind) {
       {"eval_ascii", "HasEvalAscii", " with the parameters of eval", {"scalar"}},
       {"eval_ascii", "HasTableEvalAscii", " with the parameters of eval", {"table"}},
       {"map_ascii", "HasMapAscii", "(char)", {"scalar"}},
+      {"eval_short", "HasEvalShort", " on lanes of std::int64_t, for DECIMALs alone", {"scalar"}},
       {"retract", "HasRetract", " with the parameters of accumulate", {"aggregate", "table_aggregate"}},
       {"merge", "HasMerge", "(State&, const State&)", {"aggregate", "table_aggregate"}},
       {"emit_update_with_retract", "HasEmitUpdateWithRetract", "(State&, Emitted&, auto& out)", {"table_aggregate"}},

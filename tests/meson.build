@@ -26,10 +26,12 @@ test_options = {
   'include_directories': manifest_includes['test_functions'],
   'cpp_args': '-DLANEFOLD_TESTS="@0@"'.format(meson.current_source_dir()),
   'dependencies': [lanefold_dep, dependency('nlohmann_json')],
-  'override_options': get_option('optimization') == '0' ? [] : ['optimization=g'],
+  'override_options': optimized ? ['optimization=g'] : [],
   'build_by_default': false,
 }
-support = static_library('test_support', 'support/model.cpp', 'support/support.cpp', modules['test_functions'], kwargs: test_options)
+# Unoptimized, the model's rationals take most of a sanitized run.
+model = static_library('test_model', 'support/model.cpp', 'support/support.cpp', kwargs: test_options + {'override_options': ['optimization=g']})
+support = static_library('test_support', modules['test_functions'], link_with: model, kwargs: test_options)
 test_options += {'link_with': support}
 unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
@@ -59,7 +61,7 @@ shared_module(
 )
 
 foreach suite, sources : suites
-  test(suite, unit_tests, args: '--source-file=*tests/@0@/*'.format(suite), suite: 'cpp', timeout: 1200)
+  test(suite, unit_tests, args: '--source-file=*tests/@0@/*'.format(suite), suite: 'cpp', timeout: 1200, priority: sources.length())
 endforeach
 
 if with_python
@@ -70,6 +72,6 @@ if with_python
     depends: [native_module, packaged_tools, lanefold_shared, lanefold_static],
     suite: 'python',
     timeout: 1800,
-    priority: 1,
+    priority: 100,
   )
 endif

@@ -12,7 +12,7 @@ bindings = static_library(
   'native/tools.cpp',
   dependencies: python_deps,
   gnu_symbol_visibility: 'hidden',
-  override_options: ['optimization=g'],
+  override_options: optimized ? ['optimization=g'] : [],
 )
 
 native_module = python.extension_module(
@@ -24,7 +24,7 @@ native_module = python.extension_module(
   link_with: bindings,
   dependencies: python_deps,
   link_args: '-Wl,--exclude-libs,ALL',
-  override_options: ['optimization=2'],
+  override_options: optimized ? ['optimization=2'] : [],
   install: true,
   install_tag: 'python-runtime',
   subdir: 'lanefold',

@@ -174,14 +174,15 @@ void ColumnBuilder::append_rows(const Block& block, std::span<const std::uint32_
   if (is_fixed(type().storage())) {
     gather(block.values, width_, rows, extend(rows.size()));
   } else if (block.padded) {
+    const auto* const texts = static_cast<const std::string_view*>(block.values);
     std::size_t size = 0;
-    for (const std::uint32_t row : rows) size += block.get<std::string_view>(row).size();
+    for (const std::uint32_t row : rows) size += texts[row].size();
     check_offset(text_.size() + size);
     char* out = text_.extend(size);
     const char* start = text_.data();
     void* ends = extend(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      out = copy_padded_text(out, block.get<std::string_view>(rows[i]));
+      out = copy_padded_text(out, texts[rows[i]]);
       store(ends, i, static_cast<std::int32_t>(out - start));
     }
   } else {

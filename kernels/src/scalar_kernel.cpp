@@ -2,6 +2,8 @@
 
 namespace lanefold {
 
+static_assert(Buffer::kSlack >= kMaxLanes * sizeof(Int128), "a loop on lanes may write past a short block");
+
 ScalarKernel::ScalarKernel(const Overload& overload, const Context& context)
     : Kernel(overload, context), row_result_{ColumnBuilder(context.result), {}} {}
 
@@ -18,7 +20,8 @@ void ScalarKernel::evaluate(std::span<const Block> arguments, std::size_t rows, 
                             ColumnBuilder& out) {
   const std::uint64_t* complete = complete_rows(arguments, rows, active);
   if (dense_ != nullptr && (pure_ || all_rows(complete, rows))) {
-    void* results = out.extend(rows);
+    DecimalResults decimals{out.extend(rows), largest_short_decimal(out.type().precision)};
+    void* results = out.type().id == TypeId::Decimal ? &decimals : decimals.values;
     bool done = false;
     try {
       done = (pure_ ? run_on_lanes : run_dense)(dense_, function_, arguments, rows, results);

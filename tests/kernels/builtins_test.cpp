@@ -97,6 +97,28 @@ TEST_CASE("decimal arithmetic has Flink's result types, and rounds once") {
   CHECK(evaluate("1.0 / 0.0") == Mentions{"division by zero"});
 }
 
+TEST_CASE("decimals give the same on both sides of what lanes can hold") {
+  const Type wide = Type::decimal(37, 2);
+  for (const int bits : {8, 30, 31, 32, 59, 60, 62, 63, 64, 90}) {
+    for (const std::size_t count : {3, 37}) {
+      std::vector<Value::List> rows;
+      Lines expected;
+      for (std::size_t i = 0; i < count; ++i) {
+        const Int128 a = ((Int128{1} << bits) + static_cast<int>(i % 3) - 1) * (i % 2 == 0 ? 1 : -1);
+        const Int128 b = static_cast<int>(i) - 9;
+        rows.push_back({a, b});
+        expected.push_back(to_string(a + 10 * b, wide) + "|" + to_string(10 * b - a, wide) + "|" +
+                           to_string(a * b, Type::decimal(37, 3)));
+      }
+      CHECK(everywhere(table("a DECIMAL(30,2), b DECIMAL(3,1)", rows), {Select{{"a + b", "b - a", "a * b"}}}) ==
+            expected);
+    }
+  }
+  // Past 38 digits a result gives up places, so even small operands need rounding.
+  const Table small = table("a DECIMAL(38,10), b DECIMAL(38,0)", {{Int128{15000}, Int128{1}}});
+  CHECK(everywhere(small, {Select{{"a + b", "a * b"}}}) == Lines{"1.000002|0.000002"});
+}
+
 TEST_CASE("comparisons order NaN above all, and strings by their bytes") {
   const Table pairs = table("a DOUBLE, b DOUBLE", {{kNaN, kNaN}, {kInf, kNaN}, {kNaN, 1.0}, {-0.0, 0.0}, {1.0, kNull}});
   CHECK(evaluate(pairs, "a = b") == "TRUE, FALSE, FALSE, TRUE, NULL");

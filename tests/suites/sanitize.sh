@@ -7,7 +7,8 @@ ninja -C build/asan -j "$(nproc)" all tests/lanefold-tests tests/lanefold-fuzz
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # The sanitizer needs the address layout that it was built for.
 fixed() { setarch "$(uname -m)" -R "$@"; }
-fixed meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
+# Watching the frames that have returned takes half as long again, so by default only the fuzzers do it.
+fixed env ASAN_OPTIONS="${ASAN_OPTIONS:-detect_stack_use_after_return=0}" meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
 grep '^\[doctest\] test cases' build/asan/meson-logs/testlog.txt
 
 # Python itself never frees all that it has.

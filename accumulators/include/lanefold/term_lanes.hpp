@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/lanes/backends.hpp>
+#include <lanefold/lanes/decimals.hpp>
 #include <lanefold/limb_scatter.hpp>
 #include <lanefold/terms.hpp>
 
@@ -98,16 +99,6 @@ struct LimbCutter {
   }
 };
 
-/// A DECIMAL that needs more than 64 bits counts as overflowed, which sends its row the careful way.
-template <class Ops, std::size_t... Lane>
-Pack<Ops> load_decimals(const void* values, std::index_sequence<Lane...> /*lanes*/) {
-  // Built in registers: a vector load of what was just stored in pieces would stall.
-  typedef std::int64_t Words __attribute__((vector_size(8 * sizeof...(Lane))));  // NOLINT(modernize-use-using)
-  const Words low{load<std::int64_t>(values, 2 * Lane)...};
-  const Words excess = Words{load<std::int64_t>(values, 2 * Lane + 1)...} ^ (low >> 63);
-  return {Ops::load(&low, 0), {Ops::load(&excess, 0)}};
-}
-
 template <class B, class Indices = std::make_index_sequence<std::tuple_size_v<typename B::Parameters>>>
 struct TermLoops;
 
@@ -123,7 +114,7 @@ struct TermLoops<B, std::index_sequence<I...>> {
   template <class Ops, class From>
   static Pack<Ops> load_pack(const void* column, std::size_t row) {
     if constexpr (std::is_same_v<From, Int128>) {
-      return load_decimals<Ops>(static_cast<const Int128*>(column) + row, std::make_index_sequence<Ops::kSize>());
+      return lanes::Decimals<Ops>::load(column, row);
     } else {
       return {Ops::template load<From>(column, row), {}};
     }

@@ -59,7 +59,7 @@ std::size_t capacity_bytes(const std::vector<T, Allocator>& values) {
 /// Growing, uninitialized bytes. `kSlack` bytes past the end may be read and written, so short copies need no loop.
 class Buffer {
  public:
-  static constexpr std::size_t kSlack = 128;
+  static constexpr std::size_t kSlack = 256;
 
   Buffer() = default;
   Buffer(const Buffer&) = delete;

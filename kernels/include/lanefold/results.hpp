@@ -99,14 +99,18 @@ struct Unwrapped<std::optional<V>> {
   using Type = V;
 };
 
+/// The largest unscaled value of so many digits, or of 18, which is all that 64 bits surely hold.
+inline std::int64_t largest_short_decimal(int digits) {
+  return static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(std::clamp(digits, 0, 18))] - 1);
+}
+
 /// Appends `make(row)` for at most kBlockRows rows, or NULL for those not in `wanted`. Failures are RowErrors.
 template <class R, class Make>
 [[gnu::always_inline]] inline void write_results(ColumnBuilder& column, std::size_t rows, const std::uint64_t* wanted,
                                                  Make make) {
   using V = std::decay_t<decltype(make(rows))>;
   if constexpr (FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) {
-    [[maybe_unused]] const auto surely_fits = static_cast<std::int64_t>(
-        kPowersOfTen[static_cast<std::size_t>(std::clamp(column.type().precision, 0, 18))] - 1);
+    [[maybe_unused]] const std::int64_t surely_fits = largest_short_decimal(column.type().precision);
     void* results = column.extend(rows);
     RowBits valid;
     valid.fill(~std::uint64_t{0});

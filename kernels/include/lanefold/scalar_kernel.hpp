@@ -16,6 +16,12 @@ struct RowResult {
   std::string text;
 };
 
+/// Where a loop on lanes puts DECIMALs.
+struct DecimalResults {
+  void* values;
+  std::int64_t most;  ///< The largest that surely fits their type.
+};
+
 class ScalarKernel : public Kernel {
  public:
   /// Appends `rows` results. Rows outside `active` are NULL and never raise. Failures are RowErrors.
@@ -69,6 +75,18 @@ inline constexpr bool kIsLaneBody<F, R, std::tuple<T, Rest...>> =
 
 template <class B>
 concept HasLanes = kIsLaneBody<typename B::Function, typename B::Result, typename B::Parameters>;
+
+template <class F, class Parameters>
+inline constexpr bool kHasEvalShort = false;
+template <class F, std::same_as<Int128>... Ps>
+inline constexpr bool kHasEvalShort<F, std::tuple<Ps...>> =
+    sizeof...(Ps) <= kMaxDenseArguments && requires(F& f, Ps... arguments) {
+      { f.eval_short(Single<std::int64_t>(arguments)...) } -> std::same_as<Single<std::int64_t>>;
+    };
+
+template <class B>
+concept HasEvalShort =
+    std::is_same_v<typename B::Result, Int128> && kHasEvalShort<typename B::Function, typename B::Parameters>;
 
 /// Calls a body of either sort on plain arguments.
 template <class B, class... Ps>
@@ -135,7 +153,7 @@ class TypedScalarKernel final : public ScalarKernel {
  public:
   TypedScalarKernel(const Overload& overload, const Context& context)
       : ScalarKernel(overload, context), instance_(context) {
-    attach(&instance_.function, call_on_row<B>, HasLanes<B>);
+    attach(&instance_.function, call_on_row<B>, HasLanes<B> || HasEvalShort<B>);
   }
   void close() override { instance_.close(); }
 

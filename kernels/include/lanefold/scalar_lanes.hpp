@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <lanefold/lanes/backends.hpp>
+#include <lanefold/lanes/decimals.hpp>
 #include <lanefold/lanes/doubled.hpp>
 #include <lanefold/lanes/math.hpp>
 #include <lanefold/scalar_kernel.hpp>
@@ -49,6 +50,24 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
     }
   };
 
+  template <class Ops>
+  struct OnShortDecimals {
+    [[gnu::flatten]] static bool run(void* instance, const void* const* arguments, std::size_t first, std::size_t last,
+                                     void* out) {
+      F& function = *static_cast<F*>(instance);
+      const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
+      const auto [results, most] = load<DecimalResults>(out);
+      lanes::Overflow<Ops> overflow;
+      for (std::size_t row = first; row < last; row += Ops::kSize) {
+        const Pack<Ops> result = function.eval_short(lanes::Decimals<Ops>::load(columns[I], row)...);
+        const Pack<Ops> plain(result.raw, {});
+        overflow = overflow | result.overflow | lanes::Overflow<Ops>{if_else(plain > most || plain < -most, 1, 0).raw};
+        lanes::Decimals<Ops>::store(results, row, result);
+      }
+      return !overflow.any();
+    }
+  };
+
   static bool on_plain_values(void* instance, [[maybe_unused]] const void* const* arguments, std::size_t /*first*/,
                               std::size_t rows, void* out) {
     F& function = *static_cast<F*>(instance);
@@ -73,6 +92,8 @@ constexpr IsaCode scalar_isa_code() {
   if constexpr (HasLanes<B>) {
     return {
         lanes::kTarget, on_each_backend<typename Loops::template P<0>, Loops::template OnLanes>(), {}, call_on_row<B>};
+  } else if constexpr (HasEvalShort<B>) {
+    return {lanes::kTarget, on_each_backend<std::int64_t, Loops::template OnShortDecimals>()};
   } else if constexpr (Loops::is_dense()) {
     return {lanes::kTarget, {Loops::on_plain_values}, {}, call_on_row<B>};
   } else {

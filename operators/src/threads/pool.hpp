@@ -16,7 +16,7 @@ class Pool {
  public:
   using Task = std::function<void(std::size_t)>;
 
-  explicit Pool(std::size_t workers) : failures_(workers) {}
+  explicit Pool(std::size_t workers) { failures_.resize(workers); }
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool() {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <vector>
+
+#include <tsl/robin_map.h>
 
 #include <lanefold/archive.hpp>
 #include <lanefold/function.hpp>
@@ -25,12 +26,16 @@ class Arrivals {
 
   void save(Writer& writer) const;
   void load(Reader& reader);
-  std::size_t heap_bytes() const { return lanefold::heap_bytes(order_) + lanefold::heap_bytes(counts_); }
+  std::size_t heap_bytes() const;
 
  private:
   struct Count {
     std::uint64_t copies = 0;
     std::uint64_t retracted = 0;
+  };
+
+  struct Hash {
+    std::size_t operator()(const Value& value) const;
   };
 
   /// Forgets one copy of a value together with one retraction, if there is one.
@@ -39,7 +44,8 @@ class Arrivals {
   std::vector<Value> order_;
   std::size_t first_ = 0;  ///< Entries before it are gone.
   std::size_t retractions_since_sweep_ = 0;
-  std::map<Value, Count> counts_;
+  bool ends_are_live_ = true;
+  tsl::robin_map<Value, Count, Hash> counts_;
 };
 
 template <End Which>

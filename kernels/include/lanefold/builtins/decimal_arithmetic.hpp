@@ -23,6 +23,12 @@ inline Int128 short_product(Int128 a, Int128 b) {
   return Int128{static_cast<std::int64_t>(a)} * static_cast<std::int64_t>(b);
 }
 
+/// An overflow leaves the block to `eval`.
+template <Lanes V>
+V overflowed_if(bool wanted, V x) {
+  return {x.raw, x.overflow | typename V::Overflow{V::Ops::splat(wanted ? 1 : 0)}};
+}
+
 /// Remembers the scales of a call.
 struct DecimalFunction {
   int a_scale = 0;
@@ -56,10 +62,18 @@ struct DecimalPlus : DecimalFunction {
       return decimal_add({a, a_scale}, {b, b_scale}, scale);
     return short_product(a, a_factor) + short_product(b, b_factor);
   }
+  template <Lanes V>
+  V eval_short(V a, V b) const {
+    return overflowed_if(a_factor == 0, (a_factor == 1 ? a : a * a_factor) + (b_factor == 1 ? b : b * b_factor));
+  }
 };
 
 struct DecimalMinus : DecimalPlus {
   Int128 eval(Int128 a, Int128 b) const { return DecimalPlus::eval(a, -b); }
+  template <Lanes V>
+  V eval_short(V a, V b) const {
+    return DecimalPlus::eval_short(a, -b);
+  }
 };
 
 struct DecimalTimes : DecimalFunction {
@@ -70,6 +84,10 @@ struct DecimalTimes : DecimalFunction {
     if (scale == a_scale + b_scale && are_short(a, b)) [[likely]]
       return short_product(a, b);
     return decimal_multiply({a, a_scale}, {b, b_scale}, scale);
+  }
+  template <Lanes V>
+  V eval_short(V a, V b) const {
+    return overflowed_if(scale != a_scale + b_scale, a * b);
   }
 };
 
