@@ -9,6 +9,7 @@ operators_lib = static_library(
   'src/aggregation/group_aggregate.cpp',
   'src/aggregation/keyed_stage.cpp',
   'src/aggregation/live_rows.cpp',
+  'src/aggregation/row_filter.cpp',
   'src/catalog/catalog.cpp',
   'src/catalog/implicit_casts.cpp',
   'src/catalog/resolve.cpp',

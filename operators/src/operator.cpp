@@ -1,5 +1,6 @@
 #include <lanefold/operator.hpp>
 
+#include <algorithm>
 #include <deque>
 
 #include "aggregation/memory_guard.hpp"
@@ -16,6 +17,15 @@ void check_columns(const Schema& schema) {
                 std::to_string(kMaxColumns));
 }
 
+/// Whether the query gives its input's columns as they are, and only leaves rows out.
+bool only_filters(const Select& query, const Schema& input) {
+  return query.filter &&
+         std::ranges::equal(query.columns, input.fields, [](const Expression& column, const Field& field) {
+           return column.kind == Expression::Kind::Column && column.name == field.name &&
+                  (column.aliases.empty() || column.aliases == std::vector{field.name});
+         });
+}
+
 }  // namespace
 
 struct Operator::Chain {
@@ -29,17 +39,30 @@ struct Operator::Chain {
   std::vector<std::uint64_t> rows_seen;
   Status status = Status::Ready;
 
+  /// The condition of a query that the next one can do as well, which saves copying the rows that pass.
+  const Expression* filter_for_next(std::size_t index, const Schema& schema) const {
+    const auto* select = std::get_if<Select>(&queries[index]);
+    const auto* next = index + 1 < queries.size() ? std::get_if<Aggregate>(&queries[index + 1]) : nullptr;
+    const bool fuses =
+        select != nullptr && next != nullptr && only_filters(*select, schema) && can_filter(schema, *next);
+    return fuses ? &*select->filter : nullptr;
+  }
+
   std::vector<StagePointer> make_stages() const {
     check_columns(input);
     std::vector<StagePointer> made;
-    for (const Query& query : queries) {
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      const Query& query = queries[i];
       const auto* aggregate = std::get_if<Aggregate>(&query);
       if (aggregate == nullptr || aggregate->phase != Phase::Merge || made.empty()) {
-        made.push_back(make_threaded_stage(catalog, job, made.empty() ? input : made.back()->output(), query));
+        const Schema& schema = made.empty() ? input : made.back()->output();
+        const Expression* filter = filter_for_next(i, schema);
+        made.push_back(make_threaded_stage(catalog, job, schema, filter == nullptr ? query : queries[++i]));
+        if (filter != nullptr) made.back()->filter_by(catalog, *filter);
         check_columns(made.back()->output());
         continue;
       }
-      const auto* before = std::get_if<Aggregate>(&queries[made.size() - 1]);
+      const auto* before = std::get_if<Aggregate>(&queries[i - 1]);
       if (before == nullptr || before->phase != Phase::Partial)
         throw Error("a merging aggregation must come first, or follow a partial one");
       made.push_back(make_threaded_stage(catalog, job, made.back()->input(), query));

@@ -33,6 +33,8 @@ class Stage {
   virtual std::optional<std::set<std::size_t>> modest_needs() const { return std::nullopt; }
   /// Lets the stage leave other columns empty, and give batches small enough for the next to find them in the cache.
   virtual void give_only(const std::set<std::size_t>& /*columns*/) {}
+  /// Makes a stage for which `can_filter` holds see only the rows that pass.
+  virtual void filter_by(const Catalog& /*catalog*/, const Expression& /*condition*/) {}
 
   virtual void push(const Input& input, const Sink& sink) = 0;
   /// False if the stage does not go by time.
@@ -63,6 +65,9 @@ StagePointer make_stage(Binder& binder, const Aggregate& query);
 StagePointer make_stage(Binder& binder, const Window& query);
 StagePointer make_stage(Binder& binder, const Over& query);
 StagePointer make_stage(Binder& binder, const Sort& query);
+
+/// Whether the stage for `query` can do the work of a filter just before it.
+bool can_filter(const Schema& input, const Aggregate& query);
 
 /// Builds the batches that a stage gives.
 struct Output {

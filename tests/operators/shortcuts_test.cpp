@@ -127,6 +127,49 @@ TEST_CASE("cached keys stay right as dictionaries change, keys leave, and string
   }
 }
 
+TEST_CASE("a filter inside an aggregate equals filtering first, however many rows pass") {
+  Random random(8);
+  std::vector<Value::List> rows;
+  for (const std::uint64_t percent : {0, 95, 10, 0, 100, 95, 60, 0, 90, 1}) {
+    for (int i = 0; i < 1024; ++i) {
+      const bool passes = below(random, 100) < percent;
+      // Some keys belong only to rows that fail, and so do the zeros.
+      const auto key = static_cast<std::int64_t>(below(random, passes ? 20 : 30));
+      const auto v = static_cast<std::int64_t>(passes ? 1 + rows.size() : 0);
+      rows.push_back(
+          {key == 3 ? kNull : Value(std::to_string(key)), key << 40, passes || i % 2 == 0 ? Value(v) : kNull});
+    }
+  }
+  const Table plain = in_batches(table("s STRING, k BIGINT, v BIGINT", rows), 3 * 1024);
+  Table coded = plain;
+  for (Batch& batch : coded.batches) batch = with_dictionary(batch);
+  const Select filter{{"s", "k", "v"}, "v > 0"};
+  Job by_row{Backend::Row};
+  const Table passed = run(by_row, plain, {filter});
+  for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"s"}, {"k"}, {"s", "k"}, {"s", "v"}}) {
+    for (const std::vector<Expression>& calls :
+         {std::vector<Expression>{"count()", "sum(99999 / v)"}, {"first_value(v)", "last_value(v)"}, {"top2(v)"}}) {
+      const Aggregate query{keys, calls};
+      const Lines expected = sorted(lines(run(by_row, passed, {query})));
+      for (Job job : {Job{}, Job{.threads = 2}, Job{Backend::Row}}) {
+        CHECK(sorted(lines(run(job, in_batches(plain, 9000), {filter, query}))) == expected);
+        CHECK(sorted(lines(run(job, coded, {filter, query}))) == expected);
+      }
+    }
+  }
+  const Select none{{"s", "k", "v"}, "v < 0"};
+  CHECK(everywhere(plain, {none, Aggregate{{}, {"count()"}}}) == Lines{"0"});
+  CHECK(everywhere(plain, {none, Aggregate{{}, {"top2(v)"}}}).empty());
+  // An error names the row of the unfiltered input.
+  for (const std::size_t near : {1500U, 2500U, 6500U}) {
+    const auto row = std::find_if(rows.begin() + static_cast<int>(near), rows.end(),
+                                  [](const auto& one) { return one[2] > Value(0); });
+    const std::string number = std::to_string(row - rows.begin() + 1);
+    CHECK(everywhere(plain, {filter, Aggregate{{"k"}, {Expression("sum(1 / (v - " + number + "))")}}})[0] ==
+          Mentions{"at row " + number + ":"});
+  }
+}
+
 TEST_CASE("a filter before an aggregate may skip a column, but not an error") {
   const Table input = table("k INT, v INT, s STRING", {{1, 4, "a"}, {1, 0, "b"}, {2, 2, "c"}});
   const Aggregate total{{"k"}, {"sum(v)"}};

@@ -55,7 +55,21 @@ GroupAggregate::GroupAggregate(Binder& binder, const Aggregate& query)
   }
 }
 
+bool can_filter(const Schema& input, const Aggregate& query) {
+  // Threads route rows before they are filtered, and a computed key could raise.
+  return !input.updating && query.emission == Emission::AtEnd && query.phase == Phase::Whole &&
+         std::ranges::all_of(query.keys, [](const Expression& key) { return key.kind == Expression::Kind::Column; });
+}
+
+void GroupAggregate::filter_by(const Catalog& catalog, const Expression& condition) {
+  Binder binder(catalog, job(), input_);
+  filter_.emplace(binder.bind_condition(condition), input_, columns_used_);
+  columns_used_.insert(binder.columns_used().begin(), binder.columns_used().end());
+  identity_ += " where " + to_string(condition);
+}
+
 void GroupAggregate::explain(std::string& text) const {
+  if (filter_) filter_->condition().explain(text);
   KeyedStage::explain(text);
   calls_.explain(text);
 }
@@ -65,6 +79,7 @@ std::size_t GroupAggregate::bytes() const {
 }
 
 void GroupAggregate::close() {
+  if (filter_) filter_->condition().close();
   KeyedStage::close();
   calls_.close();
 }
@@ -73,6 +88,11 @@ void GroupAggregate::push(const Input& input, const Sink& sink) {
   begin_batch();
   if (phase_ == Phase::Merge) {
     merge_partials(input.batch);
+  } else if (filter_ && !by_row()) {
+    filter_->apply(input, [&](const Slice& slice, const std::uint64_t* mask) {
+      mask == nullptr ? push_block(slice) : push_masked(slice, mask);
+      guard_memory(slice);
+    });
   } else {
     for_each_slice(input, [&](const Slice& slice) {
       by_row() ? push_rows(slice) : push_block(slice);
@@ -116,6 +136,12 @@ void GroupAggregate::push_block(const Slice& slice) {
                   });
 }
 
+void GroupAggregate::push_masked(const Slice& slice, const std::uint64_t* mask) {
+  const GroupId* keys = look_up_only(slice, mask);
+  locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
+                  [&] { calls_.update(slice, keyed_ ? keys : nullptr, nullptr, mask); });
+}
+
 void GroupAggregate::admit(const Slice& slice, const GroupId* keys, const GroupId* groups) {
   admission_.begin(slice.input.batch, slice.first, slice.size);
   if (!counts_rows_) return;
@@ -145,9 +171,11 @@ void GroupAggregate::scan(const Slice& slice, const GroupId* keys) {
 
 /// The row engine: for each row, one call to look its key up, and one for each aggregate. All else is inlined.
 [[gnu::flatten]] void GroupAggregate::push_rows(const Slice& slice) {
-  if (!keyed_) only_key();
-  for (std::size_t row = slice.first; row < slice.first + slice.size; ++row)
-    push_row(slice.input, row, keyed_ ? look_up_row(slice.input, row) : 0);
+  if (!keyed_ && !filter_) only_key();
+  for (std::size_t row = slice.first; row < slice.first + slice.size; ++row) {
+    if (filter_ && !is_true(filter_->condition().evaluate_row(slice.input, row))) continue;
+    push_row(slice.input, row, keyed_ || filter_ ? look_up_row(slice.input, row) : 0);
+  }
 }
 
 void GroupAggregate::push_row(const Input& input, std::size_t row, GroupId group) {

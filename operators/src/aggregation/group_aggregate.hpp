@@ -3,6 +3,7 @@
 #include "aggregation/changelog.hpp"
 #include "aggregation/keyed_stage.hpp"
 #include "aggregation/live_rows.hpp"
+#include "aggregation/row_filter.hpp"
 
 namespace lanefold {
 
@@ -16,6 +17,7 @@ class GroupAggregate final : public KeyedStage {
   std::optional<std::set<std::size_t>> modest_needs() const override {
     return emission_ == Emission::AtEnd && phase_ == Phase::Whole ? std::optional(columns_used_) : std::nullopt;
   }
+  void filter_by(const Catalog& catalog, const Expression& condition) override;
   void push(const Input& input, const Sink& sink) override;
   void finish(const Sink& sink) override;
   void close() override;
@@ -25,6 +27,7 @@ class GroupAggregate final : public KeyedStage {
   void give_partials(const Sink& sink);
   void merge_partials(const Batch& partials);
 
+  const std::set<std::size_t>& columns_used() const { return columns_used_; }
   const AggregateCalls& calls() const { return calls_; }
   /// While a sink runs with part of a changelog: for each of its rows, the input row that caused it.
   std::span<const std::uint32_t> origins() const { return changelog_.origins(); }
@@ -40,6 +43,7 @@ class GroupAggregate final : public KeyedStage {
   void touch(const GroupId* groups, std::size_t rows, std::size_t first_row);
   void emit(std::span<const GroupId> groups);
   void push_block(const Slice& slice);
+  void push_masked(const Slice& slice, const std::uint64_t* mask);
   void admit(const Slice& slice, const GroupId* keys, const GroupId* groups);
   void scan(const Slice& slice, const GroupId* keys);
   void push_rows(const Slice& slice);
@@ -57,6 +61,7 @@ class GroupAggregate final : public KeyedStage {
   std::size_t settled_groups_ = 0;
   AggregateCalls calls_;
   std::set<std::size_t> columns_used_;
+  std::optional<RowFilter> filter_;
   LiveRows live_;
   Admission admission_;
   Changelog changelog_;

@@ -26,10 +26,36 @@ const GroupId* KeyedStage::look_up(const Slice& slice, const std::uint64_t* acti
   if (keys_.size() == 0) {
     only_key();  // Its id is 0, as is all of `found_`.
   } else {
-    if (!cache_ || !cache_->look_up(slice, *index_, found_.data()))
+    if (!cache_ || !cache_->look_up(slice, nullptr, *index_, found_.data()))
       index_->look_up(keys_.evaluate(slice, active), slice.size, found_.data());
     note_keys(found_.data(), slice.size);
   }
+  return found_.data();
+}
+
+const GroupId* KeyedStage::look_up_only(const Slice& slice, const std::uint64_t* mask) {
+  if (keys_.size() == 0) return look_up(slice, mask);
+  if (!cache_ || !cache_->look_up(slice, mask, *index_, found_.data())) {
+    std::array<std::uint32_t, kBlockRows> rows;
+    std::size_t count = 0;
+    for_each_row(mask, slice.size, [&](std::size_t row) { rows[count++] = static_cast<std::uint32_t>(row); });
+    std::vector<Block> keys;
+    for (const Block& key : keys_.evaluate(slice, mask)) {
+      if (keys.size() == masked_keys_.size()) {
+        masked_keys_.reserve(keys_.size());  // Blocks point into the builders.
+        masked_keys_.emplace_back(ColumnBuilder(*key.type), BlockReader());
+      }
+      auto& [builder, reader] = masked_keys_[keys.size()];
+      builder.clear();
+      builder.append_rows(key, {rows.data(), count});
+      keys.push_back(reader.read(builder.view(), 0, count));
+    }
+    std::array<GroupId, kBlockRows> ids;
+    index_->look_up(keys, count, ids.data());
+    found_.fill(0);
+    for (std::size_t i = 0; i < count; ++i) found_[rows[i]] = ids[i];
+  }
+  note_keys(nullptr, 0);
   return found_.data();
 }
 
@@ -95,6 +121,7 @@ void KeyedStage::restore(const Batch& states) {
 }
 
 void KeyedStage::begin_batch() {
+  if (cache_) cache_->begin_batch();
   if (!expires()) return;
   now_ = std::max(now_, job_.clock());
   std::int64_t cutoff = 0;

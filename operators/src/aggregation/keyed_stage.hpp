@@ -40,6 +40,8 @@ class KeyedStage : public Stage {
 
   /// Each row's key, until the next call.
   const GroupId* look_up(const Slice& slice, const std::uint64_t* active);
+  /// Adds no key for a row outside the mask, which gets any id in use. One row at least must be inside.
+  const GroupId* look_up_only(const Slice& slice, const std::uint64_t* mask);
   GroupId look_up_row(const Input& input, std::size_t row) {
     const GroupId key = keys_.size() == 0 ? only_key() : index_->look_up_row(keys_.evaluate_row(input, row));
     note_keys(&key, 1);
@@ -79,6 +81,7 @@ class KeyedStage : public Stage {
   NodeList keys_;
   std::unique_ptr<KeyIndex> index_;
   std::unique_ptr<KeyCache> cache_;
+  std::vector<std::pair<ColumnBuilder, BlockReader>> masked_keys_;
   std::size_t grown_ = 0;
   std::array<GroupId, kBlockRows> found_{};
   std::int64_t idle_ttl_;

@@ -33,6 +33,15 @@ bool pack_short_texts(const Block& texts, std::size_t rows, std::uint64_t* __res
   return sizes <= kMostShortBytes;
 }
 
+/// Each row outside the mask gets the code of the first row inside.
+void copy_into_gaps(const std::uint64_t* mask, std::size_t rows, std::uint32_t* codes) {
+  std::size_t inside = 0;
+  while (!has_row(mask, inside)) ++inside;
+  RowBits gaps;
+  for (std::size_t word = 0; word < words_for(rows); ++word) gaps[word] = ~mask[word];
+  for_each_row(gaps.data(), rows, [&](std::size_t row) { codes[row] = codes[inside]; });
+}
+
 }  // namespace
 
 std::unique_ptr<KeyCache> KeyCache::for_keys(const NodeList& keys) {
@@ -55,7 +64,7 @@ std::size_t KeyCache::bytes() const {
 std::size_t KeyCache::code_entries(Coder& coder, const Slice& slice, std::uint32_t* codes) {
   const Column& column = slice.input.batch.columns[coder.column];
   const Column& entries = column.children[0];
-  if (slice.first == 0) {
+  if (slice.first == 0 || !coder.knows_batch || coder.values) {
     // While its owner lives, the same address holds the same dictionary.
     const bool same = entries.owner && coder.owner.lock() == entries.owner && entries.size == coder.dictionary.size &&
                       entries.values == coder.dictionary.values && entries.offset == coder.dictionary.offset;
@@ -63,6 +72,7 @@ std::size_t KeyCache::code_entries(Coder& coder, const Slice& slice, std::uint32
     coder.values.reset();
     coder.owner = entries.owner;
     coder.dictionary = {.size = entries.size, .offset = entries.offset, .values = entries.values};
+    coder.knows_batch = true;
   }
   column.read_dictionary_indices(slice.first, slice.size, codes);
   return entries.size + 1;
@@ -95,7 +105,7 @@ bool KeyCache::try_clear(int bits, const Slice& slice) {
   return true;
 }
 
-bool KeyCache::look_up(const Slice& slice, KeyIndex& index, GroupId* __restrict out) {
+bool KeyCache::look_up(const Slice& slice, const std::uint64_t* mask, KeyIndex& index, GroupId* __restrict out) {
   if (given_up_) return false;
   const std::size_t rows = slice.size;
   credit_ = std::min(credit_ + static_cast<std::int64_t>(rows), std::int64_t{1} << kMostBits);
@@ -117,19 +127,21 @@ bool KeyCache::look_up(const Slice& slice, KeyIndex& index, GroupId* __restrict 
   }
   if (stale_ && !try_clear(shift, slice)) return false;
 
+  if (mask != nullptr) copy_into_gaps(mask, rows, codes.data());
   const std::uint32_t* const tags = tags_.data();
   std::uint32_t marks = 0;
   for (std::size_t row = 0; row < rows; ++row) marks |= out[row] = tags[codes[row]] - 1;
-  if (marks >= kMaxGroups) look_up_missed(slice, codes.data(), index, out);
+  if (marks >= kMaxGroups) look_up_missed(slice, mask, codes.data(), index, out);
   return true;
 }
 
-void KeyCache::look_up_missed(const Slice& slice, const std::uint32_t* codes, KeyIndex& index, GroupId* out) {
+void KeyCache::look_up_missed(const Slice& slice, const std::uint64_t* mask, const std::uint32_t* codes,
+                              KeyIndex& index, GroupId* out) {
   std::array<std::uint32_t, kBlockRows> rows;
   std::size_t count = 0;
   stale_ = true;  // Until every mark below is replaced.
   for (std::uint32_t row = 0; row < slice.size; ++row) {
-    if (tags_[codes[row]] != 0) continue;
+    if (tags_[codes[row]] != 0 || !has_row(mask, row)) continue;
     tags_[codes[row]] = 1;  // So that a key's further rows are not looked up too.
     rows[count++] = row;
   }

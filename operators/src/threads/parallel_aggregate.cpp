@@ -69,6 +69,15 @@ class ParallelAggregate final : public Stage {
     return total;
   }
 
+  void filter_by(const Catalog& catalog, const Expression& condition) override {
+    workers_.run_here([&](std::size_t index) {
+      all_[index]->owned->filter_by(catalog, condition);
+      if (all_[index]->local) all_[index]->local->filter_by(catalog, condition);
+    });
+    columns_used_ = all_[0]->owned->columns_used();
+    identity_ = all_[0]->owned->identity();
+  }
+
   void push(const Input& input, const Sink& sink) override {
     if (expires_) now_ = job_.clock();
     if (input.batch.size > std::numeric_limits<std::uint32_t>::max()) fail("a batch passes the limit of 2^32 rows");
