@@ -29,9 +29,7 @@ test_options = {
   'override_options': optimized ? ['optimization=g'] : [],
   'build_by_default': false,
 }
-# Unoptimized, the model's rationals take most of a sanitized run.
-model = static_library('test_model', 'support/model.cpp', 'support/support.cpp', kwargs: test_options + {'override_options': ['optimization=g']})
-support = static_library('test_support', modules['test_functions'], link_with: model, kwargs: test_options)
+support = static_library('test_support', 'support/model.cpp', 'support/support.cpp', modules['test_functions'], kwargs: test_options)
 test_options += {'link_with': support}
 unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, kwargs: test_options)
 # All that a build for ThreadSanitizer needs.

@@ -25,4 +25,4 @@ endian = 'little'
 END
 fi
 build_variant arm --cross-file "$root/cross.ini"
-qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$root/usr/lib/aarch64-linux-gnu" build/arm/tests/lanefold-tests
+emulated qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$root/usr/lib/aarch64-linux-gnu" build/arm/tests/lanefold-tests

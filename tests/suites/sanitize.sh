@@ -1,14 +1,15 @@
 # Built by Clang with AddressSanitizer and UBSan: the C++ tests, the Table API's, and a run of each fuzzer.
 apt_needs clang-16 libclang-rt-16-dev
 pip_needs -r tests/requirements.txt
+ignored=$PWD/tests/suites/uninstrumented.txt
 [ -f build/asan/build.ninja ] || CXX=clang++-16 meson setup build/asan -Db_sanitize=address,undefined -Db_lundef=false \
-  -Doptimization=0 -Db_ndebug=false -Dbenchmarks=disabled -Dfuzzers=enabled
+  -Doptimization=0 -Db_ndebug=false -Dbenchmarks=disabled -Dfuzzers=enabled \
+  -Dcpp_args="['-fsanitize-ignorelist=$ignored', '-fsanitize-coverage-ignorelist=$ignored']"
 ninja -C build/asan -j "$(nproc)" all tests/lanefold-tests tests/lanefold-fuzz
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # The sanitizer needs the address layout that it was built for.
 fixed() { setarch "$(uname -m)" -R "$@"; }
-# Watching the frames that have returned takes half as long again, so by default only the fuzzers do it.
-fixed env ASAN_OPTIONS="${ASAN_OPTIONS:-detect_stack_use_after_return=0}" meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
+fixed meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
 grep '^\[doctest\] test cases' build/asan/meson-logs/testlog.txt
 
 # Python itself never frees all that it has.
