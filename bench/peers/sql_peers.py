@@ -127,7 +127,8 @@ def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     session = _clickhouse_table(data, threads)
 
     def answer(select: str, _: Any) -> pl.DataFrame:
-        return pl.DataFrame(pa.ipc.open_file(session.query(select, "Arrow").bytes()).read_all())
+        in_order = f"{select} SETTINGS max_threads = 1" if isinstance(query, Haversine) else select
+        return pl.DataFrame(pa.ipc.open_file(session.query(in_order, "Arrow").bytes()).read_all())
 
     for select in selects:  # The Null format computes the whole result and then drops it, which is ClickHouse's best.
         yield Way(partial(session.query, select, "Null"), partial(answer, select))
