@@ -23,7 +23,8 @@ def _lead(workload: Run) -> tuple[str, float]:
 
 
 def _verdict(lead: float, target: float) -> str:
-    return f"{lead:.1f}x" + ("" if lead >= target else ", a loss" if lead < 1 else ", short")
+    digits = 2 if 0.5 <= lead < 3 else 1  # Near a target, one place would hide which side a lead is on.
+    return f"{lead:.{digits}f}x" + ("" if lead >= target else ", a loss" if lead < 1 else ", short")
 
 
 def peers(runs: list[Run], folder: Path) -> list[str]:
@@ -47,8 +48,8 @@ def peers(runs: list[Run], folder: Path) -> list[str]:
     return [
         "## Against the peers",
         f"In geometric mean lanefold is {geometric_mean(leads[0]):.1f}x as fast as the fastest peer on one thread, and "
-        f"{geometric_mean(leads[1]):.1f}x on two. On one thread it meets its target on {met} of {len(names)} "
-        f"workloads, and loses on {sum(lead < 1 for lead in leads[0])}.",
+        f"{geometric_mean(leads[1]):.1f}x on two. On one thread the median lead is {median(leads[0]):.1f}x: it meets "
+        f"its target on {met} of {len(names)} workloads, and loses on {sum(lead < 1 for lead in leads[0])}.",
         bar_chart(
             folder / "peers.svg",
             "lanefold against the fastest peer",
