@@ -16,10 +16,11 @@ def jar() -> Path:
 
 def _call_java(t_env: Any, method: str, *arguments: Any) -> Any:
     """Calls a method of lanefold.flink.Lanefold, as the table environment's own class loader has it."""
-    from pyflink.java_gateway import get_gateway  # noqa: PLC0415  (`jar` must work without PyFlink)
+    from pyflink.common import Configuration  # noqa: PLC0415  (`jar` must work without PyFlink)
+    from pyflink.java_gateway import get_gateway  # noqa: PLC0415
     from pyflink.util.java_utils import get_field_value  # noqa: PLC0415
 
-    jars = [url for url in t_env.get_config().get("pipeline.jars", "").split(";") if url]
+    jars = Configuration.parse_list_value(t_env.get_config().get("pipeline.jars", ""))
     if jar().as_uri() not in jars:
         t_env.get_config().set("pipeline.jars", ";".join([*jars, jar().as_uri()]))
     t_env.execute_sql("ADD JAR '{}'".format(str(jar()).replace("'", "''")))
