@@ -28,8 +28,9 @@ def _verdict(lead: float, target: float) -> str:
 
 
 def peers(runs: list[Run], folder: Path) -> list[str]:
-    leads = [[_lead(workload)[1] for workload in run["workloads"]] for run in runs]
-    names = [workload["name"] for workload in runs[0]["workloads"]]
+    headline = [[workload for workload in run["workloads"] if "dbsp" not in workload["ns_per_row"]] for run in runs]
+    leads = [[_lead(workload)[1] for workload in workloads] for workloads in headline]
+    names = [workload["name"] for workload in headline[0]]
     spreads = [
         (max(t) - min(t)) / median(t)
         for run in runs
@@ -44,12 +45,13 @@ def peers(runs: list[Run], folder: Path) -> list[str]:
             times, (peer, lead) = _medians(workload), _lead(workload)
             rows[-1] += [figure(times["lanefold"]), f"{peer} {figure(times[peer])}", _verdict(lead, workload["target"])]
     versions = ", ".join(" ".join(pair) for pair in runs[0]["versions"].items())
-    met = sum(lead >= workload["target"] for lead, workload in zip(leads[0], runs[0]["workloads"], strict=True))
+    met = sum(lead >= workload["target"] for lead, workload in zip(leads[0], headline[0], strict=True))
     return [
         "## Against the peers",
-        f"In geometric mean lanefold is {geometric_mean(leads[0]):.1f}x as fast as the fastest peer on one thread, and "
-        f"{geometric_mean(leads[1]):.1f}x on two. On one thread the median lead is {median(leads[0]):.1f}x: it meets "
-        f"its target on {met} of {len(names)} workloads, and loses on {sum(lead < 1 for lead in leads[0])}.",
+        f"In geometric mean over {len(names)} workloads, lanefold is {geometric_mean(leads[0]):.2f}x as fast as the "
+        f"fastest peer on one thread, with {sum(lead < 1 for lead in leads[0])} losses, and "
+        f"{geometric_mean(leads[1]):.2f}x on two, with {sum(lead < 1 for lead in leads[1])}. On one thread it meets "
+        f"its target on {met}. The table's two dbsp rows are left out of these figures, as each was timed once, cold.",
         bar_chart(
             folder / "peers.svg",
             "lanefold against the fastest peer",
