@@ -3,6 +3,7 @@ suites = {
   'accumulators': ['accumulators/exactness_test.cpp', 'accumulators/leaders_test.cpp'],
   'operators': [
     'operators/aggregation_test.cpp',
+    'operators/format_shapes_test.cpp',
     'operators/format_test.cpp',
     'operators/functions_test.cpp',
     'operators/shortcuts_test.cpp',
