@@ -49,7 +49,9 @@ subdir('accumulators')
 
 # The generator's step comes before the libraries are whole, so it must know of these manifests already.
 manifest_includes = {}
+isa_sources = {}
 if with_tests
+  isa_sources += {'test_primitives': files('tests/kernels/primitives_lanes.cpp')}
   manifests += {'test_functions': files('tests/functions/functions.toml')}
   manifest_includes += {'test_functions': include_directories('tests/functions')}
 endif

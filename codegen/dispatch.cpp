@@ -23,6 +23,8 @@ struct KindInfo {
 };
 
 const KindInfo& info_of(const FunctionEntry& function) {
+  static const Required keeps_changes{
+      "KeepsItsChanges", "takes a copy of its State, or of its Emitted, and would lose every change: write State&"};
   static const std::map<std::string, KindInfo> kinds{
       {"scalar",
        {"Scalar", "scalar_kernel", "scalar_lanes", {{"HasEval", "has no eval that takes and gives these types"}}}},
@@ -33,12 +35,14 @@ const KindInfo& info_of(const FunctionEntry& function) {
         "aggregate_kernel",
         "term_lanes",
         {{"HasRowsIn", "has neither terms(...) nor State and accumulate(State&, ...) for these types"},
+         keeps_changes,
          {"HasValueOut", "has no get_value that takes its const State, or its sums, and gives this type"}}}},
       {"table_aggregate",
        {"TableAggregate",
         "aggregate_kernel",
         "",
         {{"HasAccumulate", "has no State and accumulate(State&, ...) for these types"},
+         keeps_changes,
          {"HasRowsOut", "has neither emit_value(const State&, auto& out) nor emit_update_with_retract"}}}},
   };
   return kinds.at(function.kind);

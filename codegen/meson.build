@@ -17,7 +17,7 @@ generate = executable(
 plugin_tools = files('lanefold-build-plugin', 'lanefold-isolate', 'isas.txt')
 isolate = find_program('lanefold-isolate')
 
-# Each manifest becomes one dispatch source, and one isolated object for each ISA.
+# Each manifest becomes one dispatch source, and one source for the ISAs.
 modules = {}
 foreach module, manifest : manifests
   sources = custom_target(
@@ -25,13 +25,19 @@ foreach module, manifest : manifests
     output: [module + '.cpp', module + '_lanes.cpp'],
     command: [generate, '@INPUT@', '@OUTPUT@'],
   )
-  parts = [sources[0]]
+  modules += {module: [sources[0]]}
+  isa_sources += {module: sources[1]}
+endforeach
+
+# Each of those becomes one isolated object for each ISA.
+foreach module, source : isa_sources
+  parts = modules.get(module, [])
   foreach isa, flags : isa_flags
     if isa != 'all'
       entry = module + '_' + isa
       compiled = static_library(
         entry,
-        sources[1],
+        source,
         cpp_args: [flags, '-DLANEFOLD_ISA=' + isa],
         include_directories: [accumulators_include, manifest_includes.get(module, [])],
         dependencies: [xsimd_dep, highway_dep],

@@ -22,6 +22,7 @@ kernels_lib = static_library(
   'src/dense.cpp',
   'src/isa.cpp',
   'src/memory.cpp',
+  'src/opaque.cpp',
   'src/overload.cpp',
   'src/results.cpp',
   'src/scalar_kernel.cpp',

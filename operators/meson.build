@@ -5,6 +5,7 @@ operators_lib = static_library(
   'src/aggregation/calls.cpp',
   'src/aggregation/changelog.cpp',
   'src/aggregation/distinct.cpp',
+  'src/aggregation/distinct_values.cpp',
   'src/aggregation/final_rows.cpp',
   'src/aggregation/group_aggregate.cpp',
   'src/aggregation/keyed_stage.cpp',

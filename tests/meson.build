@@ -1,11 +1,13 @@
 suites = {
-  'kernels': ['kernels/arrow_test.cpp', 'kernels/builtins_test.cpp', 'kernels/math_test.cpp'],
+  'kernels': ['kernels/arrow_test.cpp', 'kernels/builtins_test.cpp', 'kernels/math_test.cpp', 'kernels/primitives_test.cpp'],
   'accumulators': ['accumulators/exactness_test.cpp', 'accumulators/leaders_test.cpp'],
   'operators': [
     'operators/aggregation_test.cpp',
     'operators/format_shapes_test.cpp',
     'operators/format_test.cpp',
     'operators/functions_test.cpp',
+    'operators/memory_test.cpp',
+    'operators/retraction_test.cpp',
     'operators/shortcuts_test.cpp',
     'operators/state_test.cpp',
     'operators/threads_test.cpp',
@@ -32,7 +34,7 @@ test_options = {
 }
 support = static_library('test_support', 'support/model.cpp', 'support/support.cpp', modules['test_functions'], kwargs: test_options)
 test_options += {'link_with': support}
-unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, kwargs: test_options)
+unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
 executable('lanefold-thread-tests', 'main.cpp', 'operators/threads_test.cpp', kwargs: test_options)
 

@@ -26,25 +26,28 @@ std::size_t Arrivals::Hash::operator()(const Value& value) const {
       value.variant());
 }
 
+void Arrivals::tally(Count& count, Count more) {
+  owed_values_ -= count.retracted > count.copies ? 1 : 0;
+  count = {count.copies + more.copies, count.retracted + more.retracted};
+  owed_values_ += count.retracted > count.copies ? 1 : 0;
+  retractions_since_sweep_ += more.retracted;
+}
+
 void Arrivals::add(Value value) {
-  Count& count = counts_[value];
-  ends_are_live_ = ends_are_live_ && count.retracted == 0;
-  ++count.copies;
+  Count& known = counts_[value];
+  ends_are_live_ = ends_are_live_ && known.retracted == 0;
+  tally(known, {.copies = 1});
   order_.push_back(std::move(value));
 }
 
 void Arrivals::remove(Value value) {
   ends_are_live_ = ends_are_live_ && (first_ == order_.size() || (value != order_[first_] && value != order_.back()));
-  ++counts_[std::move(value)].retracted;
-  ++retractions_since_sweep_;
+  tally(counts_[std::move(value)], {.retracted = 1});
 }
 
 void Arrivals::append(const Arrivals& later) {
   for (std::size_t i = later.first_; i < later.order_.size(); ++i) add(later.order_[i]);
-  for (const auto& [value, count] : later.counts_) {
-    counts_[value].retracted += count.retracted;
-    retractions_since_sweep_ += count.retracted;
-  }
+  for (const auto& [value, theirs] : later.counts_) tally(counts_[value], {.retracted = theirs.retracted});
   ends_are_live_ = false;
 }
 
@@ -95,10 +98,8 @@ void Arrivals::save(Writer& writer) const {
 
 void Arrivals::load(Reader& reader) {
   for (std::size_t left = reader.read_size(); left > 0; --left) add(reader.read<Value>());
-  for (auto& [value, retracted] : reader.read<std::vector<std::pair<Value, std::uint64_t>>>()) {
-    counts_[std::move(value)].retracted = retracted;
-    retractions_since_sweep_ += retracted;
-  }
+  for (auto& [value, retracted] : reader.read<std::vector<std::pair<Value, std::uint64_t>>>())
+    tally(counts_[std::move(value)], {.retracted = retracted});
   ends_are_live_ = false;
 }
 

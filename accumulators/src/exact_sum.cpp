@@ -149,6 +149,8 @@ double FloatSum::to_double(double a, double b, double c, const WideSum* far) {
   return std::ldexp(sum.head, sum.exponent);
 }
 
+bool FloatSum::is_overdrawn(const WideSum& far) { return far.is_overdrawn(); }
+
 float FloatSum::to_float() const {
   const Rounded sum = rounded();
   return static_cast<float>(std::ldexp(to_odd(sum.head, sum.tail), sum.exponent));

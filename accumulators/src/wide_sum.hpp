@@ -31,6 +31,7 @@ class [[gnu::visibility("hidden")]] WideSum {
   void merge(const WideSum& other);
 
   Exact::Number number() const;
+  bool is_overdrawn() const { return (specials_[0] | specials_[1] | specials_[2]) < 0; }
 
   /// Equal sums give equal bytes.
   void save(Writer& writer);

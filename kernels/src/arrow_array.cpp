@@ -3,7 +3,7 @@
 #include <limits>
 
 #include <lanefold/arrow.hpp>
-#include <lanefold/builder.hpp>
+#include <lanefold/opaque.hpp>
 
 #include "arrow_format.hpp"
 
@@ -105,6 +105,10 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner) {
   column.size = static_cast<std::size_t>(array.length);
   column.offset = static_cast<std::size_t>(array.offset);
   column.owner = owner;
+  if (is_unsupported(column.type) && column.encoding == Encoding::Plain) {
+    column.values = &array;  // Each value has no bytes.
+    return;
+  }
   const std::int64_t buffers = buffer_count(column);
   if (buffers == 0) return attach_nulls(column);
   require((column.encoding == Encoding::View ? array.n_buffers >= buffers : array.n_buffers == buffers) &&
@@ -147,6 +151,7 @@ struct ExportedArray {
 };
 
 void export_with_children(const Column& column, const std::vector<Column>& children, ArrowArray* out) {
+  if (is_unsupported(column.type)) require_supported({"", column.type});
   if (column.encoding != Encoding::Plain) return export_column(to_plain(column), out);
   auto held = std::make_unique<ExportedArray>();
   held->owner = column.owner;
@@ -205,6 +210,7 @@ Column kind_names(const Batch& batch) {
 Column import_column(const ArrowSchema& schema, ArrowArray* array) {
   const auto owner = take_over(array);
   Column column = read_arrow_layout(schema);
+  require_supported({schema.name == nullptr ? "" : schema.name, column.type});
   attach(column, owner->value, owner);
   return column;
 }

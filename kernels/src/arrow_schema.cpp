@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <lanefold/arrow.hpp>
+#include <lanefold/opaque.hpp>
 #include <lanefold/tokens.hpp>
 
 #include "arrow_format.hpp"
@@ -11,12 +12,7 @@ namespace lanefold {
 namespace {
 
 [[noreturn]] void refuse_format(std::string_view format) {
-  using Entry = std::pair<std::string_view, std::string_view>;
-  constexpr std::array kNames{Entry{"+m", "map"}, Entry{"+u", "union"}, Entry{"+w", "fixed-size list"},
-                              Entry{"+v", "list view"}, Entry{"+r", "run-end encoded"}};
-  const auto* known = std::ranges::find_if(kNames, [&](const Entry& entry) { return format.starts_with(entry.first); });
-  const std::string name = known == kNames.end() ? "" : std::string(known->second) + " ";
-  throw Error("the Arrow type " + name + quote(format) + " is not supported");
+  throw Error("the Arrow format " + quote(format) + " is not valid");
 }
 
 /// The comma-separated numbers after a format's colon.
@@ -32,7 +28,7 @@ std::vector<int> format_numbers(std::string_view format) {
 }
 
 Type opaque(std::string_view format, int bytes) {
-  if (bytes <= 0) refuse_format(format);
+  if (bytes < 0) refuse_format(format);
   Type type = TypeId::Opaque;
   type.precision = bytes;
   type.detail = format;
@@ -47,8 +43,11 @@ Type type_with_parameters(std::string_view format) {
   }
   if (format.starts_with("d:")) {
     const std::vector<int> numbers = format_numbers(format);
-    if (numbers.size() == 3 && numbers[2] != 128) return opaque(format, numbers[2] / 8);
-    if (numbers.size() == 2 || numbers.size() == 3) return Type::decimal(numbers[0], numbers[1]);
+    const int bits = numbers.size() == 2 ? 128 : numbers.back();
+    if (numbers.size() < 2 || numbers.size() > 3 || (bits != 32 && bits != 64 && bits != 128 && bits != 256))
+      refuse_format(format);
+    if (bits != 128) return opaque(format, bits / 8);
+    return numbers[1] < 0 || numbers[1] > numbers[0] ? opaque(format, 0) : Type::decimal(numbers[0], numbers[1]);
   }
   if (format.starts_with("w:")) return opaque(format, format_numbers(format)[0]);
   using Entry = std::pair<std::string_view, int>;
@@ -100,7 +99,7 @@ Column read_layout(const ArrowSchema& schema, int depth) {
   const auto* known = std::ranges::find(kArrowFormats, format, &ArrowFormat::code);
   column.type = known == kArrowFormats.end() ? type_with_parameters(format) : known->id;
   if (known != kArrowFormats.end()) column.encoding = known->encoding;
-  read_children(schema, depth, column);
+  if (!is_unsupported(column.type)) read_children(schema, depth, column);
   return column;
 }
 
@@ -126,6 +125,7 @@ struct ExportedSchema {
 Column read_arrow_layout(const ArrowSchema& schema) { return read_layout(schema, 0); }
 
 void export_field(const Field& field, ArrowSchema* out) {
+  if (!field.name.empty() || field.type.children.empty()) require_supported(field);
   auto held = std::make_unique<ExportedSchema>();
   held->format = format_of(field.type);
   held->name = field.name;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <lanefold/builder.hpp>
+#include <lanefold/opaque.hpp>
 #include <lanefold/tokens.hpp>
 
 namespace lanefold {
@@ -92,6 +92,7 @@ Batch make_batch(const Schema& schema, const std::vector<Value::List>& rows, con
 }
 
 Column to_row_kinds(const Column& column) {
+  if (plain_type(column.type)) return to_row_kinds(to_plain_type(column));
   if (column.type.id == TypeId::TinyInt && column.encoding == Encoding::Plain && column.validity == nullptr) {
     return column;
   }

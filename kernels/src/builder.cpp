@@ -90,7 +90,7 @@ void ColumnBuilder::end_nested() {
 void ColumnBuilder::append(const Cell& cell) {
   const Column& column = *cell.column;
   if (type().id == TypeId::Opaque) {
-    copy_text(static_cast<char*>(extend(1)), opaque_bytes(cell));
+    copy_text(static_cast<char*>(extend(1)), width_ == 0 ? "" : opaque_bytes(cell));
     return;
   }
   if (type().id == TypeId::Array) {

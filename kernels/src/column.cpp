@@ -10,6 +10,24 @@ Column Column::slice(std::size_t first, std::size_t rows) const {
   return part;
 }
 
+std::size_t Column::variable_bytes(std::size_t first, std::size_t rows, std::size_t per_item) const {
+  if (type.storage() != Storage::Text && type.children.empty()) return 0;
+  std::size_t total = 0;
+  if (encoding == Encoding::Dictionary || encoding == Encoding::View) {
+    for (std::size_t row = first; row < first + rows; ++row) {
+      if (!has_validity_bit(row)) continue;
+      total += encoding == Encoding::View ? view_at(row).size()
+                                          : children[0].variable_bytes(dictionary_index(row), 1, per_item);
+    }
+  } else if (type.id == TypeId::Row) {
+    for (const Column& field : children) total += field.variable_bytes(offset + first, rows, per_item);
+  } else {
+    const std::size_t count = start_of(first + rows) - start_of(first);
+    total = children.empty() ? count : count * per_item + children[0].variable_bytes(start_of(first), count, per_item);
+  }
+  return total;
+}
+
 std::size_t Column::dictionary_index(std::size_t row) const {
   std::size_t index = 0;
   visit_width(index_bytes, [&]<class T>(T) { index = static_cast<std::size_t>(load<T>(values, offset + row)); });
@@ -38,6 +56,7 @@ std::string_view Column::view_at(std::size_t row) const {
 
 std::string_view opaque_bytes(const Cell& cell) {
   const auto size = static_cast<std::size_t>(cell.column->type.precision);
+  if (size == 0) throw Error("the type " + to_string(cell.column->type) + " is not supported");
   return {static_cast<const char*>(cell.column->values) + (cell.column->offset + cell.row) * size, size};
 }
 

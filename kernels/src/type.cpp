@@ -63,7 +63,12 @@ std::string opaque_name(const std::string& format) {
                                  Entry{"tD", "duration"},
                                  Entry{"ti", "interval"},
                                  Entry{"d:", "decimal"},
-                                 Entry{"w:", "fixed-size binary"}};
+                                 Entry{"w:", "fixed-size binary"},
+                                 Entry{"+m", "map"},
+                                 Entry{"+u", "union"},
+                                 Entry{"+w", "fixed-size list"},
+                                 Entry{"+v", "list view"},
+                                 Entry{"+r", "run-end encoded"}};
   const auto* entry = std::ranges::find_if(kByPrefix, [&](const Entry& e) { return format.starts_with(e.first); });
   return "Arrow " + std::string(entry == kByPrefix.end() ? "type" : entry->second) + " " + quote(format);
 }

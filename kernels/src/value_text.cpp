@@ -4,19 +4,32 @@
 #include <ctime>
 
 #include <lanefold/decimal.hpp>
+#include <lanefold/opaque.hpp>
 #include <lanefold/tokens.hpp>
 #include <lanefold/value.hpp>
 
 namespace lanefold {
 namespace {
 
+template <class T, class... Form>
+std::string digits_of(T number, Form... form) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, form...).ptr};
+}
+
+/// As in Java, and so in Flink: the shortest digits that read back, but two at least, and an exponent only far from 1.
 template <class T>
 std::string float_text(T number) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
-  std::array<char, 32> digits{};
-  std::string text(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+  if (number == 0 || (std::abs(number) >= T{1} / 1000 && std::abs(number) < T{1e7})) {
+    const std::string text = digits_of(number, std::chars_format::fixed);
+    return text.find('.') == std::string::npos ? text + ".0" : text;
+  }
+  std::string text = digits_of(number, std::chars_format::scientific);
+  if (text.find('.') == std::string::npos) text = digits_of(number, std::chars_format::scientific, 1);
+  const std::size_t mark = text.find('e');
+  return text.substr(0, mark) + "E" + std::to_string(std::stoi(text.substr(mark + 1)));
 }
 
 std::string calendar_text(std::time_t seconds, const char* format) {
@@ -55,6 +68,8 @@ std::string hex_text(const std::string& bytes) {
 
 std::string to_string(const Value& value, const Type& type) {
   if (value.is_null()) return "NULL";
+  if (const std::optional<Type> plain = plain_type(type))
+    return to_string(plain_value(value.get<std::string>(), type), *plain);
   switch (type.id) {
     case TypeId::Boolean: return value.get<bool>() ? "TRUE" : "FALSE";
     case TypeId::Decimal: return decimal_text(value.get<Int128>(), type.scale);

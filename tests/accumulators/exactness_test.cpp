@@ -93,9 +93,9 @@ TEST_CASE("a sum is rounded once, even at a tie") {
   CHECK(sum("DOUBLE", {1.0, 0x1.8p-52, -0x1p-200}) == "1.0000000000000002");
   CHECK(sum("FLOAT", {1.0, 0x1p-24, 0x1p-100}) == "1.0000001");
   CHECK(sum("DOUBLE", {1e308, 1e308}) == "Infinity");
-  CHECK(sum("DOUBLE", {1e308, 1e308, -1e308}) == "1e+308");
+  CHECK(sum("DOUBLE", {1e308, 1e308, -1e308}) == "1.0E308");
   CHECK(sum("DOUBLE", {kInf, -kInf}) == "NaN");
-  CHECK(aggregate(values("DOUBLE", {1e308, 1e308}), {"avg(v)"}) == "1e+308");
+  CHECK(aggregate(values("DOUBLE", {1e308, 1e308}), {"avg(v)"}) == "1.0E308");
 }
 
 TEST_CASE("a sum stays exact when its values drift far from where they began") {

@@ -57,8 +57,7 @@ Query recorded_query(const Json& json, Emission emission) {
     return Select{keys};
   }
   if (!json.contains("time")) return Aggregate{keys, calls, emission};
-  EventTime time{json["time"]};
-  if (json.contains("watermark_delay_ms")) time.watermark_delay = json["watermark_delay_ms"];
+  const EventTime time{json["time"]};
   if (op != "over")
     return Window{keys, calls, time, json.value("size_ms", 0), json.value("slide_ms", 0), json.value("gap_ms", 0)};
   const Json& frame = json["preceding"];
@@ -71,6 +70,21 @@ std::vector<Query> recorded_chain(const Json& json, Emission emission) {
   std::vector<Query> chain{recorded_query(json, emission)};
   if (json.contains("then")) chain.push_back(recorded_query(json["then"], emission));
   return chain;
+}
+
+/// The recorded job sent a watermark of the highest time so far, less the delay, after each row.
+Table run_with_watermarks(Job& job, const Table& input, const Json& query) {
+  Operator op(catalog(), job, input.schema, recorded_chain(query, Emission::PerRow));
+  Table output{op.output_schema(), {}};
+  const Sink keep = [&](Batch batch) { output.batches.push_back(std::move(batch)); };
+  const std::size_t time = input.schema.index_of(query["time"].get<std::string>());
+  for (const Batch& row : in_batches(input, 1).batches) {
+    op.push(row, keep);
+    op.advance_watermark(row.columns[time].at(0).as<std::int64_t>() - query["watermark_delay_ms"].get<std::int64_t>(),
+                         keep);
+  }
+  op.finish(keep);
+  return output;
 }
 
 /// Stable, so that each key's rows stay in order.
@@ -87,7 +101,9 @@ void check_case(const Json& recorded, Job& job, double tolerance) {
   const Table last = recorded_table(recorded["output_schema"], recorded["final"], false);
   for (const std::size_t size : {1U, 2U, 3U, 1000U}) {
     INFO("in batches of ", size);
-    const Table output = run(job, in_batches(input, size), recorded_chain(query, Emission::PerRow));
+    const Table output = query.contains("watermark_delay_ms")
+                             ? run_with_watermarks(job, input, query)
+                             : run(job, in_batches(input, size), recorded_chain(query, Emission::PerRow));
     CHECK(to_string(Type::row(output.schema.fields)) == to_string(Type::row(changes.schema.fields)));
     if (query.contains("time")) {
       CHECK(by_first_column(lines(output)) == by_first_column(lines(changes)));

@@ -25,7 +25,7 @@ Table merged(Job& job, const Table& parts, const Expression& call) {
 }
 
 TEST_CASE("a value that leaves a moving sum leaves no residue") {
-  CHECK(over_two_rows("sum(v)", {3e17, 1.25, 2.5, 4}) == Lines{"3e+17", "3e+17", "3.75", "6.5"});
+  CHECK(over_two_rows("sum(v)", {3e17, 1.25, 2.5, 4}) == Lines{"3.0E17", "3.0E17", "3.75", "6.5"});
 }
 
 TEST_CASE("an infinity leaves with its row") {
@@ -39,7 +39,7 @@ TEST_CASE("variance neither collapses nor turns negative") {
   CHECK(Lines(moving.begin() + 2, moving.end()) == Lines{"0.03125", "0.0"});
   CHECK(aggregate(values("DOUBLE", {1e9 + 1, 1e9 + 2, 1e9 + 3}), {"var_samp(v)"}) == "1.0");
   CHECK(aggregate(values("DOUBLE", {0.1, 0.1, 0.1}), {"var_pop(v)", "stddev_samp(v)"}) == "0.0|0.0");
-  CHECK(aggregate(values("INT", {100000, 300000}), {"var_pop(v)"}) == "1e+10");
+  CHECK(aggregate(values("INT", {100000, 300000}), {"var_pop(v)"}) == "1.0E10");
   CHECK(aggregate(values("INT", {1, 2}), {"var_pop(v)"}) == "0.25");
 }
 

@@ -72,6 +72,17 @@ struct WrongAsciiPath {
   static std::int64_t eval_ascii(std::string_view text) { return std::min<std::int64_t>(std::ssize(text), 2); }
 };
 
+/// Differs between backends, with or without the excuse of a transcendental.
+template <bool Transcendental>
+struct CountsLanes {
+  template <lf::Lanes<double> V>
+  static V eval(V x) {
+    return (Transcendental ? lf::sin(x) : x) + static_cast<int>(V::Ops::kSize);
+  }
+};
+using CountsLanesExactly = CountsLanes<false>;
+using CountsLanesRoughly = CountsLanes<true>;
+
 struct AlwaysFails {
   static std::int64_t eval(std::int64_t /*value*/) { throw lf::Error("never"); }
 };

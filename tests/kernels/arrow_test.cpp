@@ -234,14 +234,50 @@ TEST_CASE("a stream's failure keeps its message") {
   CHECK(error_of([&] { collect(import_stream(&stream)); }) == Mentions{"the disk is gone"});
 }
 
-TEST_CASE("other fixed-width types pass through, and the rest are refused by name") {
+TEST_CASE("Arrow's other numbers and dates are numbers and dates, and keep their type when passed on") {
   Producer p;
-  const Table unsigned_ints =
-      p.column(p.node("S", 3, {p.bits("101"), p.buffer(std::vector<std::uint16_t>{1, 2, 0xFFFE})}));
-  CHECK(everywhere(unsigned_ints, {Select{{"v"}, "v IS NOT NULL"}}) == Lines{"x'0100'", "x'feff'"});
-  CHECK(evaluate(unsigned_ints, "abs(v)") == Mentions{"abs(Arrow uint16 'S') has no overload"});
-  CHECK(error_of([&] { p.column(p.node("+m", 0, {})); }) == "column 'v': the Arrow type map '+m' is not supported");
+  const auto of = [&]<class T>(const char* format, const std::vector<T>& items) {
+    return p.column(p.node(format, std::ssize(items), {nullptr, p.buffer(items)}));
+  };
+  const Table shorts = p.column(p.node("S", 3, {p.bits("101"), p.buffer(std::vector<std::uint16_t>{1, 2, 0xFFFE})}));
+  CHECK(everywhere(shorts, {Select{{"v", "v + 1"}, "v > 0"}}) == Lines{"1|2", "65534|65535"});
+  CHECK(everywhere(shorts, {Aggregate{{"v"}, {"sum(v)"}}}) == Lines{"1|1", "65534|65534", "NULL|NULL"});
+  CHECK(evaluate(shorts, "coalesce(v, -1)") == "1, -1, 65534");
+  Job job;
+  CHECK(run(job, shorts, {Aggregate{{"v"}, {}}}).schema.fields[0].type == shorts.schema.fields[0].type);
+
+  CHECK(evaluate(of("C", std::vector<std::uint8_t>{255}), "v - 256") == "-1");
+  CHECK(evaluate(of("I", std::vector<std::uint32_t>{~0U}), "CAST(v AS STRING)") == "4294967295");
+  const Table longs = of("L", std::vector<std::uint64_t>{~std::uint64_t{0}, 1});
+  CHECK(aggregate(longs, {"sum(v)", "max(v)"}) == "18446744073709551616|18446744073709551615");
+  CHECK(evaluate(longs, "CAST(v AS BIGINT)") == Mentions{"overflow"});
+  CHECK(evaluate(of("d:9,2,32", Ints{-999999999}), "v * 2") == "-19999999.98");
+  CHECK(evaluate(of("d:18,3,64", Longs{1500}), "CAST(v AS DOUBLE)") == "1.5");
+  CHECK(evaluate(p.column(p.node("d:30,1,256", 1, {nullptr, p.buffer(Longs{-15, -1, -1, -1})})), "abs(v)") == "1.5");
+  CHECK(evaluate(of("e", std::vector<std::uint16_t>{0x3E00, 0x8001, 0x7BFF, 0xFC00, 0x7E00}), "CAST(v AS DOUBLE)") ==
+        "1.5, -5.960464477539063E-8, 65504.0, -Infinity, NaN");
+  CHECK(evaluate(of("tdm", Longs{-86'400'000}), "v") == "1969-12-31");
+  CHECK(evaluate(of("tdm", Longs{86'400'000}), "v = DATE '1970-01-02'") == "TRUE");
+  CHECK(evaluate(of("tdm", Longs{1}), "CAST(v AS DATE)") == Mentions{"row 1: a date64 value is not a whole number"});
+  CHECK(evaluate(of("tDs", Longs{1}), "abs(v)") == Mentions{"abs(Arrow duration 'tDs') has no overload"});
   CHECK(evaluate(p.column(p.node("n", 2, {})), "coalesce(v, 1)") == "1, 1");
+}
+
+TEST_CASE("a column of a type that is not supported is refused only where it is used") {
+  Producer p;
+  for (const char* format : {"+m", "+us:0", "+w:2", "+vl", "+r", "d:5,-2"}) {
+    const Producer::Node other = p.node(format, 2, {});
+    other.schema->name = "m";
+    const Table input =
+        Producer::imported(p.node("+s", 2, {nullptr}, {other, p.node("i", 2, {nullptr, p.buffer(Ints{3, 4})})}));
+    CHECK(everywhere(input, {Select{{"m", "v"}, "v > 3"}, Select{{"v"}}}) == Lines{"4"});
+    CHECK(aggregate(input, {"sum(v)"}) == "7");
+    CHECK(evaluate(input, "m IS NULL") == Mentions{"column 'm': the type Arrow"});
+    CHECK(everywhere(input, {Aggregate{{"m"}, {}}})[0] == Mentions{"column 'm': the type Arrow"});
+    CHECK(evaluate(input, "m") == Mentions{"is not supported"});
+    ArrowSchema exported{};
+    CHECK(error_of([&] { export_schema(input.schema, &exported); }) == Mentions{"column 'm'"});
+  }
 }
 
 TEST_CASE("a malformed array is refused, and still released") {

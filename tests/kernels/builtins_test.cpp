@@ -3,6 +3,16 @@
 namespace lanefold::test {
 namespace {
 
+TEST_CASE("a float is cast to the text that Flink gives") {
+  CHECK(evaluate(values("DOUBLE", {100000.0, 9999999.0, 1e7, 0.001, 0.00099, -0.0, 1.25e300, 2e23, 5e-324, 0.1 + 0.2}),
+                 "CAST(v AS STRING)") ==
+        "100000.0, 9999999.0, 1.0E7, 0.001, 9.9E-4, -0.0, 1.25E300, 2.0E23, 4.9E-324, 0.30000000000000004");
+  CHECK(evaluate(values("FLOAT", {1e5, 0.001, 1.5e10, 1e-45}), "CAST(v AS STRING)") ==
+        "100000.0, 0.001, 1.5E10, 1.4E-45");
+  // Saved state is matched on this text.
+  CHECK(to_string(Expression("f(1e5, 1e-4, 2e0)")) == "f(1e+05, 1e-04, 2.0)");
+}
+
 TEST_CASE("each mode runs the backend and the ISA that it names") {
   for_each_mode([](Job& job) {
     const std::string ran =
@@ -70,13 +80,13 @@ TEST_CASE("a discount applies from its threshold up") {
 
 TEST_CASE("rounding keeps signs, passes NaN on, and goes by the shortest decimal form") {
   const Table numbers = values("DOUBLE", {-0.5, 2.5, 1e300, kNaN, -0.0});
-  CHECK(evaluate(numbers, "floor(v)") == "-1.0, 2.0, 1e+300, NaN, -0.0");
-  CHECK(evaluate(numbers, "ceil(v)") == "-0.0, 3.0, 1e+300, NaN, -0.0");
-  CHECK(evaluate(numbers, "round(v)") == "-1.0, 3.0, 1e+300, NaN, 0.0");
+  CHECK(evaluate(numbers, "floor(v)") == "-1.0, 2.0, 1.0E300, NaN, -0.0");
+  CHECK(evaluate(numbers, "ceil(v)") == "-0.0, 3.0, 1.0E300, NaN, -0.0");
+  CHECK(evaluate(numbers, "round(v)") == "-1.0, 3.0, 1.0E300, NaN, 0.0");
   CHECK(evaluate(values("DOUBLE", {1.15e-20, 123456789012345.67, 0.049999999999999996}), "round(v, 21)") ==
-        "1.2e-20, 123456789012345.67, 0.049999999999999996");
+        "1.2E-20, 1.2345678901234567E14, 0.049999999999999996");
   CHECK(evaluate(values("DOUBLE", {123456789012345.65, 0.049999999999999996}), "round(v, 1)") ==
-        "123456789012345.7, 0.0");
+        "1.234567890123457E14, 0.0");
   CHECK(evaluate(values("FLOAT", {2.675}), "round(v, 2)") == "2.68");
   CHECK(evaluate(values("INT", {1250, -1250, 49}), "round(v, -2)") == "1300, -1300, 0");
   CHECK(evaluate(values("INT", {2147483647}), "round(v, -1)") == Mentions{"overflow"});

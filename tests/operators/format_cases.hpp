@@ -32,7 +32,7 @@ inline std::vector<FormatCase> format_cases() {
   const std::vector<Expression> calls{"count(*)",           "avg(v)",        "sum(x)",           "avg(d)",
                                       "weighted_avg(v, n)", "stddev_pop(x)", "min(k)",           "max(x)",
                                       "first_value(xs)",    "last_value(d)", "count(DISTINCT v)"};
-  const EventTime time{"t", 15};
+  const EventTime time{"t", 14};
   return {
       {"average", Aggregate{{}, {"avg(v)"}}, values("DOUBLE", {1.0, 2.0}), values("DOUBLE", {6.0})},
       {"inserts", Aggregate{{"n", "xs"}, calls}, inserts[0], inserts[1]},

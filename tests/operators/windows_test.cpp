@@ -44,7 +44,7 @@ struct Stream {
   std::vector<std::int64_t> watermarks() const {
     std::vector<std::int64_t> marks{kMinLong};
     for (const Value::List& row : rows)
-      marks.push_back(delay ? std::max(marks.back(), time_of(row) - *delay) : kMinLong);
+      marks.push_back(delay ? std::max(marks.back(), time_of(row) - *delay - 1) : kMinLong);
     return marks;
   }
   Table input() const {
@@ -286,6 +286,18 @@ TEST_CASE("a long moving frame stays right as its rows are swept from the store"
   }
   check_runs(table("t BIGINT, v BIGINT", rows), Over{{"t % 2"}, {"sum(v)", "max(v)"}, {"t", 3}, FrameUnit::Rows, 10},
              expected);
+}
+
+TEST_CASE("a row no further behind than the delay is on time") {
+  const Table seconds = values("BIGINT", {0, 59, 59, 59, 60});
+  const EventTime in_order{"v", 0};
+  CHECK(everywhere(seconds, {Window{{}, {"count(*)"}, in_order, 60}}) == Lines{"0|60|4", "60|120|1"});
+  CHECK(everywhere(seconds, {Window{{}, {"count(*)"}, in_order, 0, 0, 1}}) == Lines{"0|1|1", "59|61|4"});
+  CHECK(everywhere(seconds, {Over{{}, {"count(*)"}, in_order}}) == Lines{"0|1", "59|4", "59|4", "59|4", "60|5"});
+  CHECK(everywhere(seconds, {Over{{}, {"sum(v)"}, in_order, FrameUnit::Rows, 1}}) ==
+        Lines{"0|0", "59|59", "59|118", "59|118", "60|119"});
+  CHECK(everywhere(values("BIGINT", {64, 59, 65, 59}), {Window{{}, {"count(*)"}, EventTime{"v", 5}, 60}}) ==
+        Lines{"0|60|1", "60|120|2"});
 }
 
 TEST_CASE("a host's watermark fires windows, and a bad window is refused") {

@@ -63,7 +63,7 @@ def test_an_edited_function_is_rebuilt_and_its_bug_is_found(scaffold, tmp_path):
 def test_a_plugin_for_another_abi_is_refused(tmp_path):
     (tmp_path / "old.c").write_text("int lanefold_plugin_abi(void) { return 0; }")
     subprocess.run(["cc", "-shared", "-fPIC", "old.c", "-o", "old.so"], cwd=tmp_path, check=True)
-    assert "was built for ABI version 0, but this is version 2" in refusal("list", "--plugin", tmp_path / "old.so")
+    assert "was built for ABI version 0, but this is version 3" in refusal("list", "--plugin", tmp_path / "old.so")
 
 
 def test_new_and_build_refuse_bad_names(scaffold, tmp_path):
@@ -134,6 +134,9 @@ STATE = "using State = long; static void accumulate(long&, long) {} static long 
             "F has no retract with the parameters of accumulate",
         ),
         (AGGREGATE, STATE + " static void merge(long&, long) {}", "F has merge: add it to its methods"),
+        (AGGREGATE, STATE.replace("long&", "long"), "F takes a copy of its State"),
+        (AGGREGATE + 'methods = ["retract"]', STATE + " static void retract(auto, long) {}", "F takes a copy of"),
+        (AGGREGATE + 'methods = ["merge"]', STATE + " static void merge(long, long) {}", "F takes a copy of"),
     ],
 )
 def test_a_mistake_in_a_struct_gets_one_line(tmp_path, entry, body, message):

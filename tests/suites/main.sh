@@ -2,4 +2,5 @@
 apt_needs cmake
 pip_needs -r tests/requirements.txt
 build all tests/lanefold-tests
+build/tests/lanefold-tests --version | grep ISAs
 meson test -C build --print-errorlogs

@@ -10,6 +10,7 @@ export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # The sanitizer needs the address layout that it was built for.
 fixed() { setarch "$(uname -m)" -R "$@"; }
 fixed meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
+grep -m 1 '^ISAs run' build/asan/meson-logs/testlog.txt
 grep '^\[doctest\] test cases' build/asan/meson-logs/testlog.txt
 
 # Python itself never frees all that it has.

@@ -56,6 +56,13 @@ TEST_CASE("each other planted bug fails the property that it breaks") {
   CHECK(failures("bug_always_fails")["runs"] == Mentions{"fails on every generated input"});
 }
 
+TEST_CASE("a tolerance is advised only for a function that uses a transcendental") {
+  const std::string exact = failures("bug_exact_lanes")["row equals vector"];
+  CHECK(exact == Mentions{"xsimd on"});
+  CHECK(exact != Mentions{"tolerance"});
+  CHECK(failures("bug_rough_lanes")["row equals vector"] == Mentions{"set its tolerance"});
+}
+
 TEST_CASE("compare reports the first row in which the engines differ") {
   const std::array backends{Backend::Auto};
   const Comparison comparison =

@@ -126,6 +126,18 @@ Fault Subject::is_deterministic(const Trial& trial) {
   });
 }
 
+bool Subject::is_approximate() {
+  std::vector<Argument> arguments;
+  for (const Expression& child : call_.children) {
+    const bool literal = child.kind == Expression::Kind::Literal;
+    arguments.push_back(literal ? Argument{child.type, child.value}
+                                : Argument{schema_.fields[schema_.index_of(child.name)].type, std::nullopt});
+  }
+  Resolution call = catalog_.resolve(call_.name, arguments);
+  call.context.job = &job_;
+  return open_function(call)->is_approximate();
+}
+
 Fault Subject::row_equals_vector(const Trial& trial) {
   std::vector<Query> queries{query()};
   if (is_aggregate()) queries.insert(queries.end(), {query(Emission::PerRow), Aggregate{{}, {call_}}});
@@ -139,7 +151,9 @@ Fault Subject::row_equals_vector(const Trial& trial) {
           const std::string name = std::string(to_string(backend)) + " on " + std::string(to_string(isa));
           if (Fault fault = differ(by_row, run(input, {each}, backend, isa), "row", name,
                                    agreement_for(catalog_, each).ordered)) {
-            return *fault + (backend == Backend::Loop ? "" : ". If it uses sin, exp or the like, set its tolerance.");
+            const bool may_differ = backend != Backend::Loop && is_approximate();
+            return *fault +
+                   (may_differ ? ". It uses sin, exp or the like, which differ a little: set its tolerance." : "");
           }
         }
       }

@@ -39,6 +39,7 @@ class Subject {
   bool gives_a_result(const Trial& trial);
 
  private:
+  bool is_approximate();
   Fault row_equals_vector(const Trial& trial);
   Fault batch_size_does_not_matter(const Trial& trial);
   Fault is_deterministic(const Trial& trial);

@@ -101,6 +101,9 @@ class Accumulator : public Kernel {
   std::array<std::int8_t, kBlockRows> signs_{};
 };
 
+/// Refuses a state that no rows could give.
+[[noreturn]] inline void fail_as_overdrawn() { fail("a value was retracted that the group does not hold"); }
+
 /// `signs`, with 0 for each row that `bits` lacks. `out` may be `signs`.
 const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bits, std::size_t rows,
                               std::array<std::int8_t, kBlockRows>& out);

@@ -128,6 +128,12 @@ class Writer {
 class Reader {
  public:
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  /// A `load` that took a copy would leave the next value to read its bytes again.
+  Reader(const Reader&) = delete;
+  Reader(Reader&&) = default;
+  Reader& operator=(const Reader&) = delete;
+  Reader& operator=(Reader&&) = default;
+  ~Reader() = default;
 
   std::string_view rest() const { return rest_; }
   void expect_end() const { require(rest_.empty()); }

@@ -66,6 +66,7 @@ class IntegerSum {
   /// The sum, if it fits in 128 bits.
   std::optional<Int128> value() const { return far_.get() == nullptr ? near() : far_value(near(), *far_.get()); }
   bool is_zero() const { return far_.get() == nullptr ? (near_[0] | near_[1]) == 0 : value() == 0; }
+  bool is_negative() const { return value().value_or(0) < 0; }
   /// The sum, or an overflow error.
   template <Integer T>
   T as() const {
@@ -125,6 +126,8 @@ class FloatSum {
   void merge(const FloatSum& other);
 
   bool is_zero() const { return rounded().head == 0; }
+  /// Whether a NaN or an infinity was retracted more often than it was added.
+  bool is_overdrawn() const { return far_.get() != nullptr && is_overdrawn(*far_.get()); }
   /// The exact sum, rounded once.
   template <std::floating_point T>
   T as() const {
@@ -159,6 +162,7 @@ class FloatSum {
 
   void add_far(double a, double b, int sign);
   static double to_double(double a, double b, double c, const WideSum* far);
+  static bool is_overdrawn(const WideSum& far);
   float to_float() const;
 
   std::array<double, 3> parts_{};

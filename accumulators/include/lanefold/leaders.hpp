@@ -82,6 +82,13 @@ class Leaders {
   std::size_t size() const { return best_.size(); }
   const T& operator[](std::size_t rank) const { return best_[rank]; }
 
+  /// Whether a value is known to have been erased more often than it was inserted.
+  bool is_overdrawn() const
+    requires kRetracts
+  {
+    return rest_.in_debt();
+  }
+
   /// `Probe` may be a borrowed form of `T`, which is then copied only if it is kept.
   template <class Probe>
   [[gnu::always_inline]] std::size_t insert(const Probe& value, std::size_t limit = Limit) {

@@ -51,6 +51,52 @@ template <class B>
 concept HasInsertOnly = requires { typename B::Function::InsertOnly; };
 
 template <class B>
+struct InsertOnlyOf {
+  using Type = typename B::Function;
+};
+template <HasInsertOnly B>
+struct InsertOnlyOf<B> {
+  using Type = typename B::Function::InsertOnly;
+};
+
+/// What only a deduced reference can take.
+struct Uncopyable {
+  Uncopyable(const Uncopyable&) = delete;
+};
+
+/// Defines `Name<F, Changed, Rest...>`: whether `method` takes its first argument as a copy or as a constant, and so
+/// loses its changes. Such a parameter takes a temporary. So does `auto&&`, but that takes anything.
+#define LANEFOLD_DEFINE_LOSS_PROBE(Name, method)                                                      \
+  template <class F, class Changed, class Rest>                                                       \
+  inline constexpr bool Name = false;                                                                 \
+  template <class F, class Changed, class... Rest>                                                    \
+    requires requires(F& f, Changed changed, Rest... rest) { f.method(std::move(changed), rest...); } \
+  inline constexpr bool Name<F, Changed, std::tuple<Rest...>> =                                       \
+      !requires(F& f, Uncopyable& anything, Rest... rest) { f.method(anything, rest...); }
+
+LANEFOLD_DEFINE_LOSS_PROBE(kAccumulatesInCopy, accumulate);
+LANEFOLD_DEFINE_LOSS_PROBE(kRetractsInCopy, retract);
+LANEFOLD_DEFINE_LOSS_PROBE(kMergesInCopy, merge);
+
+template <class B>
+concept EmitsInCopy =
+    requires(typename B::Function& f, StateOf<B>& state, typename B::Function::Emitted emitted,
+             RetractableCollector<typename B::Result>& out) {
+      f.emit_update_with_retract(state, std::move(emitted), out);
+    } &&
+    !requires(typename B::Function& f, StateOf<B>& state, Uncopyable& anything,
+              RetractableCollector<typename B::Result>& out) { f.emit_update_with_retract(state, anything, out); };
+
+template <class B>
+concept ChangesCopy = kAccumulatesInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
+                      kRetractsInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
+                      kMergesInCopy<typename B::Function, StateOf<B>, std::tuple<const StateOf<B>&>> || EmitsInCopy<B>;
+
+template <class B>
+concept KeepsItsChanges =
+    !ChangesCopy<B> && !ChangesCopy<typename B::template WithFunction<typename InsertOnlyOf<B>::Type>>;
+
+template <class B>
 struct EmittedBy {
   struct Type {};
 };
@@ -259,6 +305,10 @@ class StateAccumulator final : public Accumulator {
   }
 
   void emit_one(GroupId group, Results& out) {
+    // Until the final result, the row that a retraction takes back may yet come.
+    if constexpr (requires(const State& state) { state.is_overdrawn(); }) {
+      if (final_only_ && states_[group].is_overdrawn()) fail_as_overdrawn();
+    }
     if constexpr (HasEmitValue<B>) {
       if (!kIncremental || final_only_) {
         Collector<R> collector(out);
@@ -329,18 +379,15 @@ std::unique_ptr<Kernel> open_state_accumulator(const Overload& overload, const C
 }
 
 template <class B>
-constexpr bool is_compact() {
-  if constexpr (HasInsertOnly<B>) {
-    return std::is_trivially_copyable_v<typename B::Function::InsertOnly::State>;
-  } else {
-    return std::is_trivially_copyable_v<StateOf<B>>;
-  }
-}
-
-template <class B>
 constexpr Implementation state_implementation() {
-  return {open_state_accumulator<B>,   result_type_of<B>(),         HasRetract<B>, HasMerge<B>,
-          StateAccumulator<B>::kSaves, HasEmitUpdateWithRetract<B>, false,         is_compact<B>()};
+  return {open_state_accumulator<B>,
+          result_type_of<B>(),
+          HasRetract<B>,
+          HasMerge<B>,
+          StateAccumulator<B>::kSaves,
+          HasEmitUpdateWithRetract<B>,
+          false,
+          std::is_trivially_copyable_v<typename InsertOnlyOf<B>::Type::State>};
 }
 
 }  // namespace lanefold

@@ -162,10 +162,13 @@ template <class B, std::size_t... T>
 class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumulator {
  public:
   TypedSumAccumulator(const Overload& overload, const Context& context)
-      : SumAccumulator(overload, context, kTermKinds<B>), instance_(context) {
+      : SumAccumulator(overload, context, kTermKinds<B>),
+        instance_(context),
+        checks_(context.updating && !context.provisional) {
     attach(&instance_.function);
   }
   void close() override { instance_.close(); }
+  bool is_approximate() override { return Terms<B>::is_approximate(instance_.function); }
 
   void update_row(GroupId group, std::span<const Datum> arguments, int sign) override {
     if (is_complete(arguments)) add(sums_of(group), DatumRow{arguments}, sign);
@@ -174,15 +177,32 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
  private:
   void add_row(Sums sums, const BlockRow& row, int sign) override { add(sums, row, sign); }
 
+  [[gnu::always_inline]] auto value_of(const auto&... sums) {
+    const auto all_zero = [&] { return (sums.is_zero() && ...); };
+    if (checks_ && (is_overdrawn<kTermKinds<B>[T]>(sums, all_zero) || ...)) fail_as_overdrawn();
+    return instance_.function.get_value(sums...);
+  }
+
+  /// No rows give a negative count, or a sum beside a count of none.
+  template <TermKind Kind>
+  static bool is_overdrawn([[maybe_unused]] const auto& sum, [[maybe_unused]] auto all_zero) {
+    if constexpr (Kind == TermKind::Count) {
+      return sum.is_negative() || (sum.is_zero() && !all_zero());
+    } else if constexpr (is_float(Kind)) {
+      return sum.is_overdrawn();
+    } else {
+      return false;
+    }
+  }
+
   void write_value(Sums sums, ColumnBuilder& out) override {
-    write_result<typename B::Result>(out, instance_.function.get_value(std::as_const(sum_of_term<B, T>(sums))...));
+    write_result<typename B::Result>(out, value_of(sum_of_term<B, T>(sums)...));
   }
 
   [[gnu::flatten]] void write_small_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) override {
     const auto own_units = load<std::array<double, kFirstLimb<B, sizeof...(T)>>>(units().data());
     write_results<typename B::Result>(out, count, nullptr, [&](std::size_t i) {
-      const auto value = [&](const auto&... sums) { return instance_.function.get_value(sums...); };
-      return value(
+      return value_of(
           sum_of_limbs<kTermKinds<B>[T]>(totals + kFirstLimb<B, T> * kLimbStride + i, &own_units[kFirstLimb<B, T>])...);
     });
   }
@@ -210,6 +230,7 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
   }
 
   Instance<B> instance_;
+  bool checks_;
 };
 
 }  // namespace lanefold

@@ -3,6 +3,7 @@
 
 #include <lanefold/lanes/backends.hpp>
 #include <lanefold/lanes/decimals.hpp>
+#include <lanefold/lanes/product_error.hpp>
 #include <lanefold/limb_scatter.hpp>
 #include <lanefold/terms.hpp>
 
@@ -53,7 +54,7 @@ struct LimbCutter {
     cut<At>(rounded);
     if constexpr (V::kFloating) {
       const Bits middle = Ints::subtract(biased[At + 1], bias(At + 1));
-      cut_in_two<At + 1>(product_error(term.a, term.b, rounded));
+      cut_in_two<At + 1>(lanes::product_error(term.a, term.b, rounded));
       biased[At + 1] = Ints::add(biased[At + 1], middle);
       const auto underflowed = rounded == 0 && term.a != 0;
       leftover = leftover | Ops::bits(if_else(underflowed, term.b, 0.0).raw);
@@ -83,19 +84,6 @@ struct LimbCutter {
     biased[At + 1] = Ops::bits(lower.raw);
     strayed = strayed | (biased[At] ^ bias(At));
     leftover = leftover | (Ops::bits(rest.raw) ^ Ops::bits((lower - rounder(At + 1)).raw));
-  }
-
-  /// Exactly a * b - rounded.
-  static V product_error(V a, V b, V rounded) {
-    if constexpr (lanes::kHasFusedMultiply) {
-      return {Ops::fused_subtract(a.raw, b.raw, rounded.raw), {}};
-    } else {
-      // Dekker's way: halves of 26 bits multiply exactly.
-      const auto upper_half = [](V x) { return x * 134217729.0 - (x * 134217729.0 - x); };
-      const V a1 = upper_half(a);
-      const V b1 = upper_half(b);
-      return ((a1 * b1 - rounded) + a1 * (b - b1) + (a - a1) * b1) + (a - a1) * (b - b1);
-    }
   }
 };
 

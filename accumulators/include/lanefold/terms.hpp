@@ -104,6 +104,15 @@ struct TermsOf<F, std::tuple<Ps...>> {
       return function.terms(PlainPack(arguments)...);
     }
   }
+
+  static bool is_approximate([[maybe_unused]] F& function) {
+    if constexpr (kFloating && !kIgnoresArguments) {
+      using Ops = lanes::Watched<double>;
+      return Ops::approximates([&] { function.terms(Pack<Ops>(Ps{1})...); });
+    } else {
+      return false;
+    }
+  }
 };
 
 template <class B>

@@ -56,6 +56,9 @@ struct Column {
                                        : load<std::uint32_t>(values, offset + row);
   }
 
+  /// The bytes of the strings in these rows, plus `per_item` for each item of an ARRAY, whatever the encoding.
+  std::size_t variable_bytes(std::size_t first, std::size_t rows, std::size_t per_item) const;
+
   std::size_t dictionary_index(std::size_t row) const;
   /// A NULL row gives the dictionary's size.
   void read_dictionary_indices(std::size_t first, std::size_t rows, std::uint32_t* out) const;

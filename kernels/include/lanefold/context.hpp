@@ -48,6 +48,7 @@ struct Context {
   bool updating = false;       ///< Rows may be retracted.
   bool partial = false;        ///< The states will be merged into others, so they may see only a part of the history.
   bool final_only = false;     ///< Each group is emitted once, so a table aggregate's emit_value serves if it has one.
+  bool provisional = false;    ///< Results are due while a retraction's own row may still be on its way.
   std::shared_ptr<void> host;  ///< The overload's `host`.
 
   std::string job_parameter(std::string_view name, std::string_view fallback) const;

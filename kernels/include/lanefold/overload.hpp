@@ -17,7 +17,7 @@
 namespace lanefold {
 
 /// Plug-ins share C++ structs and inline code with their host. Raise this whenever either changes.
-inline constexpr int kPluginAbi = 2;
+inline constexpr int kPluginAbi = 3;
 
 enum class FunctionKind : std::uint8_t { Scalar, Table, Aggregate, TableAggregate };
 std::string_view to_string(FunctionKind kind);
@@ -49,6 +49,9 @@ class Kernel {
   virtual ~Kernel();
   /// Calls the function's `close`, once. The destructor does so otherwise, but cannot report a failure.
   virtual void close() = 0;
+
+  /// Whether the body uses a transcendental on lanes, so that its results differ between backends.
+  virtual bool is_approximate() { return false; }
 
   Backend backend() const { return backend_; }
   Isa isa() const { return code_->isa; }

@@ -157,6 +157,16 @@ class TypedScalarKernel final : public ScalarKernel {
   }
   void close() override { instance_.close(); }
 
+  bool is_approximate() override {
+    return [&]<class... Ps>(std::tuple<Ps...>*) {
+      if constexpr (HasLanes<B> && (std::is_same_v<Ps, double> && ...)) {
+        return lanes::Watched<double>::approximates([&] { instance_.function.eval(Pack<lanes::Watched<Ps>>(1)...); });
+      } else {
+        return false;
+      }
+    }(static_cast<typename B::Parameters*>(nullptr));
+  }
+
  private:
   void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
                           ColumnBuilder& out) override {

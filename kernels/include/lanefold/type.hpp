@@ -26,7 +26,7 @@ enum class TypeId : std::uint8_t {
   Timestamp,
   Array,
   Row,
-  Opaque,  ///< A fixed-width Arrow type that is carried but never computed on.
+  Opaque,  ///< An Arrow type with no SQL name. See opaque.hpp.
   Any,     ///< In signatures only.
 };
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ctime>
 
+#include <lanefold/opaque.hpp>
 #include <lanefold/tokens.hpp>
 
 namespace lanefold::builtins {
@@ -91,6 +92,7 @@ Value from_exact(Decimal number, const Type& to) {
 
 bool can_cast(const Type& from, const Type& to) {
   if (from.id == TypeId::Null || from == to) return true;
+  if (const std::optional<Type> plain = plain_type(from)) return can_cast(*plain, to);
   if (from.id == TypeId::Opaque || to.id == TypeId::Opaque || to.id == TypeId::Null) return false;
   if (to.id == TypeId::String) return true;
   if (!from.children.empty() || !to.children.empty()) {
@@ -102,6 +104,8 @@ bool can_cast(const Type& from, const Type& to) {
 
 Value cast_value(const Value& value, const Type& from, const Type& to) {
   if (value.is_null() || from == to) return value;
+  if (const std::optional<Type> plain = plain_type(from))
+    return cast_value(plain_value(value.get<std::string>(), from), *plain, to);
   if (from.storage() == Storage::Text) return from_text(value.get<std::string>(), to);
   if (to.id == TypeId::String) return to_string(value, from);
   switch (from.id) {

@@ -47,8 +47,8 @@ struct Aggregate {
 /// The column that holds each row's time: a TIMESTAMP, or a BIGINT. Every duration is in that column's own unit.
 struct EventTime {
   std::string column;
-  /// A watermark of the highest time so far, less this, follows each row. Without it the host sends watermarks, or
-  /// else no row is late.
+  /// A row up to this far behind the highest time so far is on time: a watermark one tick lower follows each row.
+  /// Without it the host sends watermarks, or else no row is late.
   std::optional<std::int64_t> watermark_delay;
 };
 

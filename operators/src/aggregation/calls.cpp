@@ -45,6 +45,7 @@ void AggregateCall::open(const Needs& needs) {
   call.context.updating = needs.retract != nullptr;
   call.context.partial = needs.partial;
   call.context.final_only = needs.final_only;
+  call.context.provisional = needs.provisional;
   accumulator = open_as<Accumulator>(call);
   if (distinct) accumulator = make_distinct(call, std::move(accumulator));
 }

@@ -40,6 +40,7 @@ struct Needs {
   bool partial = false;
   bool over = false;
   bool final_only = true;
+  bool provisional = false;
 };
 
 /// One call of an aggregate or table aggregate, with its arguments, FILTER and DISTINCT.

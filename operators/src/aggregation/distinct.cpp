@@ -1,11 +1,9 @@
 #include "aggregation/distinct.hpp"
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
 
+#include "aggregation/distinct_values.hpp"
 #include "keys/key_bytes.hpp"
-#include "keys/text_hash.hpp"
 
 namespace lanefold {
 namespace {
@@ -20,7 +18,10 @@ class Distinct final : public Accumulator {
   Distinct(const Resolution& call, std::unique_ptr<Accumulator> inner)
       : Accumulator(*call.overload, call.context),
         inner_(std::move(inner)),
-        partial_(call.context.partial),
+        // Only these two vouch that order cannot matter.
+        rules_{!call.overload->implementation.summed && !call.overload->info.exact_merge,
+               call.overload->info.order_dependent && call.context.updating, call.context.partial},
+        final_only_(call.context.final_only),
         readers_(call.context.arguments.size()) {
     for (const Argument& argument : call.context.arguments) {
       types_.push_back(argument.type);
@@ -40,11 +41,7 @@ class Distinct final : public Accumulator {
   }
   std::size_t bytes() const override {
     std::size_t total = capacity_bytes(copies_) + inner_->bytes();
-    for (const auto& copies : copies_) {
-      if (!copies) continue;
-      total += sizeof(Copies) + copies->bucket_count() * (sizeof(Copies::value_type) + 8);
-      for (const auto& [key, count] : *copies) total += heap_bytes(key);
-    }
+    for (const auto& values : copies_) total += values ? values->bytes() : 0;
     return total;
   }
 
@@ -55,7 +52,13 @@ class Distinct final : public Accumulator {
     if (change != 0) normalizes_ ? pass_on(group, key, change) : inner_->update_row(group, arguments, change);
   }
 
-  void emit(std::span<const GroupId> groups, Results& out) override { inner_->emit(groups, out); }
+  void emit(std::span<const GroupId> groups, Results& out) override {
+    for_each_position(groups.size(), [&](std::size_t i) {
+      if (final_only_ && copies_[groups[i]] && copies_[groups[i]]->is_overdrawn()) fail_as_overdrawn();
+      restore_order(groups[i]);
+    });
+    inner_->emit(groups, out);
+  }
   void reset(GroupId group) override {
     copies_[group].reset();
     inner_->reset(group);
@@ -66,7 +69,7 @@ class Distinct final : public Accumulator {
   }
 
   void merge(GroupId into, GroupId from) override {
-    for (const auto& [key, copies] : sorted(from)) pass_on(into, key, count(into, key, copies));
+    for (const auto& [key, copies] : changes_of(from)) pass_on(into, key, count(into, key, copies));
   }
   void swap(GroupId a, GroupId b) override {
     std::swap(copies_[a], copies_[b]);
@@ -74,7 +77,8 @@ class Distinct final : public Accumulator {
   }
 
   void save(GroupId group, Writer& writer) override {
-    const auto entries = sorted(group);
+    restore_order(group);
+    const auto entries = changes_of(group);
     writer.write_count(entries.size());
     for (const auto& [key, copies] : entries) {
       writer.write_text(key);
@@ -82,13 +86,13 @@ class Distinct final : public Accumulator {
     }
     inner_state_.clear();
     // Merging replays the values, so a partial state has no use for the inner one.
-    if (!partial_) inner_->save(group, inner_state_);
+    if (!rules_.partial) inner_->save(group, inner_state_);
     writer.write_text(inner_state_.bytes());
   }
   void restore(GroupId group, Reader& reader) override {
     read_entries(reader, [&](std::string_view key, std::int64_t copies) { count(group, key, copies); });
     Reader inner(reader.read_text());
-    if (!partial_) inner_->restore(group, inner);
+    if (!rules_.partial) inner_->restore(group, inner);
     inner.expect_end();
   }
   void merge_saved(GroupId group, Reader& reader) override {
@@ -98,12 +102,17 @@ class Distinct final : public Accumulator {
   }
 
  private:
-  using Copies = tsl::robin_map<std::string, std::int64_t, TextHash, std::equal_to<>,
-                                std::allocator<std::pair<std::string, std::int64_t>>, true>;
-
   void apply(const GroupRows& rows) override { inner_->update(only_changes(rows, nullptr)); }
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override {
-    inner_->scan(only_changes(rows, steps), steps, out);
+    if (!rules_.follows_copies) return inner_->scan(only_changes(rows, steps), steps, out);
+    std::vector<Datum> arguments(types_.size());
+    for_each_position(rows.size, [&](std::size_t row) {
+      const GroupId group = rows.group(row);
+      if (steps[row] == Step::Retire) return retire(group, out);
+      for (std::size_t i = 0; i < arguments.size(); ++i) arguments[i] = rows.arguments[i].at(row);
+      if (rows.sign(row) != 0) update_row(group, arguments, rows.sign(row));
+      if (steps[row] == Step::Emit) emit({&group, 1}, out);
+    });
   }
 
   GroupRows only_changes(GroupRows rows, const Step* steps) {
@@ -126,20 +135,18 @@ class Distinct final : public Accumulator {
     return rows;
   }
 
-  /// Counts are signed, as partial states need. Returns 1 if the value appears, -1 if it goes, and otherwise 0.
+  /// What the inner aggregate is to do: 1 accumulates, -1 retracts.
   int count(GroupId group, std::string_view key, std::int64_t change) {
-    if (!copies_[group]) {
-      copies_[group] = std::make_unique<Copies>();
-      copies_[group]->min_load_factor(0.1F);
-    }
-    Copies& copies = *copies_[group];
-    auto entry = copies.find(key);
-    if (entry == copies.end()) entry = copies.emplace(key, 0).first;
-    const std::int64_t before = entry->second;
-    if (__builtin_add_overflow(before, change, &entry.value())) fail("overflow in a count of copies");
-    const std::int64_t after = entry->second;
-    if (after == 0) copies.erase(entry);
-    return partial_ ? 0 : int{after > 0} - int{before > 0};
+    if (!copies_[group]) copies_[group] = std::make_unique<DistinctValues>();
+    const int sign = copies_[group]->change(rules_, {key, change});
+    return rules_.partial ? 0 : sign;
+  }
+
+  void restore_order(GroupId group) {
+    if (!rules_.follows_copies || !copies_[group]) return;
+    const std::vector<std::string_view> values = copies_[group]->take_new_order();
+    if (!values.empty()) inner_->reset(group);
+    for (const std::string_view value : values) pass_on(group, value, 1);
   }
 
   void pass_on(GroupId group, std::string_view key, int sign) {
@@ -151,12 +158,8 @@ class Distinct final : public Accumulator {
     inner_->update_row(group, data_, sign);
   }
 
-  /// In an order that does not depend on the hash table's history.
-  std::vector<std::pair<std::string_view, std::int64_t>> sorted(GroupId group) const {
-    std::vector<std::pair<std::string_view, std::int64_t>> entries;
-    if (copies_[group]) entries.assign(copies_[group]->begin(), copies_[group]->end());
-    std::ranges::sort(entries);
-    return entries;
+  std::vector<DistinctValues::Change> changes_of(GroupId group) const {
+    return copies_[group] ? copies_[group]->as_changes(rules_) : std::vector<DistinctValues::Change>();
   }
 
   template <class Visit>
@@ -168,11 +171,12 @@ class Distinct final : public Accumulator {
   }
 
   std::unique_ptr<Accumulator> inner_;
-  bool partial_;
+  DistinctValues::Rules rules_;
+  bool final_only_;
   /// -0.0 and 0.0 are one value here, so the inner aggregate must be given, and later retract, just one of them.
   bool normalizes_ = false;
   std::vector<Type> types_;
-  PageVector<std::unique_ptr<Copies>> copies_;
+  PageVector<std::unique_ptr<DistinctValues>> copies_;
   KeyEncoder encoder_;
   std::array<std::int8_t, kBlockRows> changes_{};
   std::vector<ColumnBuilder> decoded_;

@@ -38,7 +38,7 @@ GroupAggregate::GroupAggregate(Binder& binder, const Aggregate& query)
     throw Error("idle_ttl would lose results that are not yet emitted: emit per row or per batch");
   const char* two_phases = phase_ == Phase::Whole ? nullptr : "two-phase aggregation";
   calls_.open({input_.updating ? "input with retractions" : nullptr, two_phases, two_phases, phase_ == Phase::Partial,
-               false, !tracks_changes_});
+               false, !tracks_changes_, phase_ == Phase::Merge && tracks_changes_});
   output_ = phase_ == Phase::Partial ? partial_schema(key_fields()) : result_schema(key_fields(), calls_, query);
 
   std::string states = calls_.identity() + (input_.updating ? ", updating" : "");

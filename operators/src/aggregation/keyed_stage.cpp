@@ -1,5 +1,7 @@
 #include "aggregation/keyed_stage.hpp"
 
+#include <lanefold/opaque.hpp>
+
 namespace lanefold {
 
 KeyedStage::KeyedStage(Binder& binder, const std::vector<Expression>& keys, std::int64_t idle_ttl)
@@ -11,7 +13,10 @@ KeyedStage::KeyedStage(Binder& binder, const std::vector<Expression>& keys, std:
   if (idle_ttl < 0) throw Error("idle_ttl must not be negative");
   if (expires() && !job_.clock) throw Error("idle_ttl needs the job to have a clock");
   std::vector<Type> types;
-  for (const Field& field : key_fields_) types.push_back(field.type);
+  for (const Field& field : key_fields_) {
+    require_supported(field);
+    types.push_back(field.type);
+  }
   index_ = make_key_index(types, job_.backend);
   if (!by_row()) cache_ = KeyCache::for_keys(keys_);
 }

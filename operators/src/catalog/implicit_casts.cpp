@@ -4,6 +4,7 @@
 #include <array>
 
 #include <lanefold/numbers.hpp>
+#include <lanefold/opaque.hpp>
 
 namespace lanefold {
 namespace {
@@ -50,6 +51,7 @@ std::optional<ImplicitCast> cast_to_timestamp(const Type& from, const Type& to) 
 std::optional<ImplicitCast> implicit_cast(const Type& from, const Type& to) {
   if (to.id == TypeId::Any) return ImplicitCast{from, kAnyDistance};
   if (from.id == TypeId::Null) return ImplicitCast{settle_for_null(to), 0};
+  if (const std::optional<Type> plain = plain_type(from)) return implicit_cast(*plain, to);
   if (from.is_number() && to.is_number()) return cast_number(from, to);
   if (to.id == TypeId::Timestamp) return cast_to_timestamp(from, to);
   if (from.id != to.id || from.children.size() != to.children.size()) return std::nullopt;
@@ -66,6 +68,7 @@ std::optional<ImplicitCast> implicit_cast(const Type& from, const Type& to) {
 Type common_type(const Type& a, const Type& b) {
   if (a == b || b.id == TypeId::Null) return a;
   if (a.id == TypeId::Null) return b;
+  if (plain_type(a) || plain_type(b)) return common_type(plain_type(a).value_or(a), plain_type(b).value_or(b));
   const auto& [lower, higher] = std::minmax(
       a, b, [](const Type& x, const Type& y) { return std::pair(x.id, x.precision) < std::pair(y.id, y.precision); });
   if (lower.is_number() && higher.id == TypeId::Decimal) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanefold/builtins/cast.hpp>
+#include <lanefold/opaque.hpp>
 #include <lanefold/tokens.hpp>
 
 #include "catalog/implicit_casts.hpp"
@@ -86,7 +87,10 @@ Binder::Bound Binder::combine(std::vector<Bound> operands, bool deterministic, M
 
 std::vector<Binder::Bound> Binder::bind_children(const Expression& expression, int depth) {
   std::vector<Bound> children;
-  for (const Expression& child : expression.children) children.push_back(bind_node(child, depth + 1));
+  for (const Expression& child : expression.children) {
+    const Type& type = children.emplace_back(bind_node(child, depth + 1)).node->type();
+    if (expression.kind != Kind::Field) require_supported({child.name, type});
+  }
   return children;
 }
 
@@ -169,9 +173,11 @@ Binder::Bound Binder::cast(Bound operand, const Type& type) {
   if (type.is_open())
     throw Error("CAST needs a complete type, such as DECIMAL(10,2) or TIMESTAMP(3), not " + to_string(type));
   if (!builtins::can_cast(from, type)) throw Error("cannot cast " + to_string(from) + " to " + to_string(type));
-  const Resolution call{cast_overload(catalog_, from, type), {&job_, "cast", {{from, std::nullopt}}, type}};
   std::vector<Bound> operands;
   operands.push_back(std::move(operand));
+  if (plain_type(from))
+    return cast(combine(std::move(operands), true, [](auto nodes) { return make_plain(std::move(nodes[0])); }), type);
+  const Resolution call{cast_overload(catalog_, from, type), {&job_, "cast", {{from, std::nullopt}}, type}};
   return combine(std::move(operands), true, [&](auto nodes) { return make_call(call, std::move(nodes)); });
 }
 

@@ -1,6 +1,8 @@
 #include <lanefold/expression.hpp>
 
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
 #include <lanefold/tokens.hpp>
@@ -8,8 +10,25 @@
 namespace lanefold {
 namespace {
 
+/// Saved state and the names of columns hold this spelling, so it is not CAST's.
+std::string spelled(const Value& value, const Type& type) {
+  if (const auto* items = std::get_if<Value::List>(&value.variant())) {
+    const bool array = type.id == TypeId::Array;
+    std::string text;
+    for (std::size_t i = 0; i < items->size(); ++i)
+      text += (i > 0 ? ", " : "") + spelled((*items)[i], type.children.at(array ? 0 : i).type);
+    return array ? "[" + text + "]" : "(" + text + ")";
+  }
+  const auto* number = std::get_if<double>(&value.variant());
+  if (number == nullptr || !std::isfinite(*number)) return to_string(value, type);
+  std::array<char, 32> digits{};
+  const auto write = [&](auto exact) { return std::to_chars(digits.data(), &digits.back(), exact).ptr; };
+  const std::string text(digits.data(), type.id == TypeId::Float ? write(static_cast<float>(*number)) : write(*number));
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
 std::string literal_text(const Value& value, const Type& type) {
-  std::string text = to_string(value, type);
+  std::string text = spelled(value, type);
   if (value.is_null() || type.id != TypeId::String) return text;
   for (std::size_t at = 0; (at = text.find('\'', at)) != std::string::npos; at += 2) text.insert(at, 1, '\'');
   return "'" + text + "'";

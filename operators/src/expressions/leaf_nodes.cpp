@@ -1,5 +1,7 @@
-/// Columns, literals and fields: the nodes that compute nothing.
+/// Columns, literals, fields and changes of representation: the nodes that compute nothing.
 #include <algorithm>
+
+#include <lanefold/opaque.hpp>
 
 #include "expressions/node.hpp"
 
@@ -75,7 +77,42 @@ class FieldNode final : public Node {
   BlockReader reader_;
 };
 
+class PlainNode final : public Node {
+ public:
+  PlainNode(const Type& type, std::vector<NodePointer> opaque) : Node(type, std::move(opaque)), results_(type) {}
+
+  Block evaluate(const Slice& slice, const std::uint64_t* active) override {
+    convert(child(0).evaluate(slice, active), slice, active);
+    return reader_.read(results_.view(), 0, slice.size);
+  }
+  Datum evaluate_row(const Input& input, std::size_t row) override {
+    const Datum opaque = child(0).evaluate_row(input, row);
+    if (opaque.is_null()) return {};
+    const auto cell = opaque.as<Cell>();
+    convert({&child(0).type(), &cell}, {input, row, 1}, nullptr);
+    return results_.view().at(0);
+  }
+
+ private:
+  void convert(const Block& block, const Slice& slice, const std::uint64_t* active) {
+    results_.clear();
+    try {
+      append_as_plain(block, slice.size, active, results_);
+    } catch (const RowError& error) {
+      fail_in("cast", slice.input.describe(slice.first + error.position()), error.what());
+    }
+  }
+
+  ColumnBuilder results_;
+  BlockReader reader_;
+};
+
 }  // namespace
+
+NodePointer make_plain(NodePointer opaque) {
+  const Type type = plain_type(opaque->type()).value_or(Type());
+  return std::make_unique<PlainNode>(type, only(std::move(opaque)));
+}
 
 NodePointer make_column(std::size_t index, const Type& type) { return std::make_unique<ColumnNode>(index, type); }
 

@@ -140,6 +140,8 @@ inline bool is_true(const Datum& condition) { return !condition.is_null() && con
 NodePointer make_column(std::size_t index, const Type& type);
 NodePointer make_literal(const Value& value, const Type& type);
 NodePointer make_field(NodePointer row, std::size_t index);
+/// For a value whose type has a `plain_type`.
+NodePointer make_plain(NodePointer opaque);
 NodePointer make_call(const Resolution& call, std::vector<NodePointer> arguments);
 NodePointer make_not(NodePointer operand);
 NodePointer make_is_null(NodePointer operand);

@@ -98,6 +98,7 @@ class SelectStage final : public Stage {
   void flush(const Batch& source, std::size_t first, const Sink& sink) {
     out_.flush([&](Batch batch) {
       for (std::size_t i = 0; i < columns_.size(); ++i) {
+        if (skipped_[i]) batch.columns[i] = {};  // It has no rows, so nothing must take it for a column with buffers.
         if (is_shared(i)) batch.columns[i] = source.columns[*columns_[i].column()].slice(first, batch.size);
       }
       if (!filter_ && source.kinds) batch.kinds = source.kinds->slice(first, batch.size);

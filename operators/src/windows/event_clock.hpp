@@ -52,8 +52,8 @@ class EventClock {
     return time;
   }
 
-  /// Lets the watermark follow a row. Returns whether it moved.
-  bool observe(std::int64_t time) { return delay_ && advance(time - *delay_); }
+  /// Lets the watermark follow a row. Returns whether it moved. A row exactly the delay behind is still to be awaited.
+  bool observe(std::int64_t time) { return delay_ && advance(time - *delay_ - 1); }
   bool advance(std::int64_t watermark) {
     if (watermark <= watermark_) return false;
     watermark_ = std::min(watermark, std::numeric_limits<std::int64_t>::max() - 1);
@@ -62,8 +62,8 @@ class EventClock {
   /// The lowest time whose row would take the watermark to `watermark`.
   std::int64_t time_reaching(std::int64_t watermark) const {
     std::int64_t time = 0;
-    return delay_ && !__builtin_add_overflow(watermark, *delay_, &time) ? time
-                                                                        : std::numeric_limits<std::int64_t>::max();
+    return delay_ && !__builtin_add_overflow(watermark, *delay_ + 1, &time) ? time
+                                                                            : std::numeric_limits<std::int64_t>::max();
   }
 
  private:

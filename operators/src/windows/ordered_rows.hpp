@@ -20,16 +20,16 @@ class OrderedRows {
 
   explicit OrderedRows(std::size_t time_column) : time_column_(time_column) {}
 
-  /// The time of the last row, if each row's is valid and at least `step` above the one before, and the first's at
-  /// least `lowest`.
-  std::optional<std::int64_t> last_time_if_ordered(const Batch& batch, std::int64_t lowest, std::uint64_t step) const {
+  /// The time of the last row, if each row's is valid and no earlier than the one before, and the first's at least
+  /// `lowest`.
+  std::optional<std::int64_t> last_time_if_ordered(const Batch& batch, std::int64_t lowest) const {
     const Column& times = batch.columns[time_column_];
     if (batch.size == 0 || times.encoding != Encoding::Plain || times.validity != nullptr) return std::nullopt;
     const char* values = static_cast<const char*>(times.values) + 8 * times.offset;
     std::uint64_t signs = 0;
     for (std::size_t row = 1; row < batch.size; ++row) {
       const auto time = load<std::uint64_t>(values, row);
-      signs |= (time - load<std::uint64_t>(values, row - 1) - step) | (time + kMaxTime);
+      signs |= (time - load<std::uint64_t>(values, row - 1)) | (time + kMaxTime);
     }
     const std::int64_t first = time_at(batch, 0);
     const std::int64_t last = time_at(batch, batch.size - 1);
@@ -63,8 +63,8 @@ class OrderedRows {
   std::size_t bytes() const {
     std::size_t total = 0;
     for (const Run& run : runs_) {
-      total += run.batch.text_bytes(0, run.batch.size);
-      for (const Column& column : run.batch.columns) total += column.size * width(column.type.storage());
+      for (const Column& column : run.batch.columns)
+        total += column.size * width(column.type.storage()) + column.variable_bytes(0, column.size, sizeof(double));
     }
     return total;
   }

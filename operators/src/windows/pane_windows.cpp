@@ -91,8 +91,7 @@ class PaneWindows final : public WindowStage {
       furthest[1] = std::max(furthest[1], load<std::uint64_t>(times, std::min(row + 1, slice.size - 1)) - start);
     }
     const std::uint64_t reach = std::max(furthest[0], furthest[1]);
-    // The pane's very last instant could close it.
-    if (reach >= static_cast<std::uint64_t>(slide_ - 1) || pane < first_open()) return false;
+    if (reach >= static_cast<std::uint64_t>(slide_) || pane < first_open()) return false;
     const auto highest = static_cast<std::int64_t>(start + reach);
     if (highest > kMaxTime || pane * slide_ < -kMaxTime) return false;
     earliest_window_ = first_open();

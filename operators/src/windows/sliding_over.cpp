@@ -10,8 +10,7 @@ namespace {
 
 class SlidingOver final : public OverStage {
  public:
-  SlidingOver(Binder& binder, const Over& query)
-      : OverStage(binder, query), ordered_(clock_.column()), ties_are_late_(query.time.watermark_delay == 0) {
+  SlidingOver(Binder& binder, const Over& query) : OverStage(binder, query), ordered_(clock_.column()) {
     slides_ = preceding_ && *preceding_ < kMostSlidingRows && !expires() && !by_row() && binder.all_deterministic() &&
               std::ranges::all_of(calls_, [](const auto& call) { return call->start_slider(1); });
     for (const auto& call : calls_) call->stop_slider();
@@ -44,8 +43,7 @@ class SlidingOver final : public OverStage {
   /// Takes a batch whose rows are in order, come after all earlier rows, and are none of them late.
   bool push_ordered(const Input& input) {
     if (!slides_) return false;
-    const auto last =
-        ordered_.last_time_if_ordered(input.batch, std::max(highest_, clock_.watermark() + 1), ties_are_late_ ? 1 : 0);
+    const auto last = ordered_.last_time_if_ordered(input.batch, std::max(highest_, clock_.watermark() + 1));
     if (!last) return false;
     only_key();
     ordered_.push(input);
@@ -165,7 +163,6 @@ class SlidingOver final : public OverStage {
   }
 
   OrderedRows ordered_;  ///< They come after every waiting row.
-  bool ties_are_late_;
   bool slides_ = false;
   bool sliding_ = false;  ///< The sliders hold the frame, and the calls' own states are out of date.
   std::int64_t ordered_streak_ = 0;

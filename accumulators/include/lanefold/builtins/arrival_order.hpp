@@ -23,6 +23,7 @@ class Arrivals {
   /// older copy that another partial state holds.
   void tidy();
   Value at(End end) const;
+  bool is_overdrawn() const { return owed_values_ > 0; }
 
   void save(Writer& writer) const;
   void load(Reader& reader);
@@ -38,12 +39,14 @@ class Arrivals {
     std::size_t operator()(const Value& value) const;
   };
 
+  void tally(Count& count, Count more);
   /// Forgets one copy of a value together with one retraction, if there is one.
   bool cancel(const Value& value);
 
   std::vector<Value> order_;
   std::size_t first_ = 0;  ///< Entries before it are gone.
   std::size_t retractions_since_sweep_ = 0;
+  std::size_t owed_values_ = 0;  ///< Those with more retractions than copies.
   bool ends_are_live_ = true;
   tsl::robin_map<Value, Count, Hash> counts_;
 };

@@ -82,6 +82,11 @@ struct TopEntries {
     Leaders<Entry, kAnyLimit, std::greater<>, Mode> best;
     std::size_t first_changed = 0;  ///< Since the last emission.
 
+    bool is_overdrawn() const
+      requires(Mode == Retraction::Allowed)
+    {
+      return best.is_overdrawn();
+    }
     void save(Writer& writer) const { writer.write(best); }
     void load(Reader& reader) { reader.read(best); }
   };

@@ -81,16 +81,23 @@ using DecimalWeightedAvg = DecimalMean<WeightedAvg<Int128>>;
 template <int LostDegrees, bool Root>
 struct Spread {
   Int128 unit = 1;  ///< What 1 is, as an unscaled DECIMAL.
+  bool provisional = false;
 
-  void open(const Context& context) { unit = kPowersOfTen[static_cast<std::size_t>(context.arguments[0].type.scale)]; }
+  void open(const Context& context) {
+    unit = kPowersOfTen[static_cast<std::size_t>(context.arguments[0].type.scale)];
+    provisional = context.provisional;
+  }
   static auto terms(Lanes auto x) { return std::tuple{kOne, x, product(x, x)}; }
 
   template <class S>
   std::optional<double> get_value(const IntegerSum& count, const S& total, const S& squares) const {
     const auto n = count.as<Int128>();
-    if (n <= LostDegrees) return std::nullopt;
+    if (n <= 0) return std::nullopt;
     const Exact sum = total;
     const Rounded dividend = (Exact(n) * squares - sum * sum).rounded();
+    const bool overdrawn = dividend.head < 0 || (n == 1 && dividend.head > 0);
+    if (overdrawn && !provisional) fail_as_overdrawn();
+    if (overdrawn || n <= LostDegrees) return std::nullopt;
     const Rounded divisor = (Exact(n * (n - LostDegrees)) * unit * unit).rounded();
     return Root ? sqrt_of_quotient(dividend, divisor) : divide(dividend, divisor);
   }

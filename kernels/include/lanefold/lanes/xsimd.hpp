@@ -76,7 +76,20 @@ struct Xsimd {
   // On NEON xsimd's rounding loses the sign of a zero.
   static Register floor(Register x) { return xsimd::floor(x) | (x & splat(-0.0)); }
   static Register ceil(Register x) { return xsimd::ceil(x) | (x & splat(-0.0)); }
-  static Register fused_subtract(Register a, Register b, Register c) { return xsimd::fms(a, b, c); }
+  /// xsimd's `fms` rounds twice wherever xsimd has no kernel for it, as on AVX-512, and does not say so.
+  static Register fused_subtract([[maybe_unused]] Register a, [[maybe_unused]] Register b, [[maybe_unused]] Register c)
+    requires(kHasFusedMultiply && std::is_same_v<T, double>)
+  {
+#if defined(__AVX512DQ__)
+    return _mm512_fmsub_pd(a, b, c);
+#elif defined(__AVX2__)
+    return _mm256_fmsub_pd(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f64(vnegq_f64(c), a, b);
+#else
+    __builtin_unreachable();
+#endif
+  }
   static auto bits(Register x) {
     xsimd::batch<BitsOf<T>, Arch> same;  // The signature of xsimd's own cast differs between versions.
     std::memcpy(static_cast<void*>(&same), &x, sizeof(x));
