@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "plain/tables.hpp"
 #include "through_c.hpp"
 
 namespace lanefold::bench {
@@ -21,6 +22,10 @@ double seconds_of(Action action) {
 
 /// Binding and freeing are left out. Allocating state and output is not.
 double time_task(const Catalog& catalog, const Table& input, Rival& way) {
+  if (way.plain) {
+    const plain::Rows rows = plain::rows_of(input);
+    return seconds_of([&] { plain::run(*way.plain, rows, [](const plain::Rows& /*output*/) {}); });
+  }
   if (way.task == Task::RunThroughC) {
     ThroughC prepared(input, *way.query);
     return seconds_of([&] { prepared.run(nullptr); });
@@ -97,6 +102,7 @@ void verify(const Catalog& catalog, const Table& input, std::vector<Rival>& ways
       found.batches.clear();
       ThroughC(input, *way.query).run(&found);
     }
+    if (way.plain) found = plain::output_of(*way.plain, input, found.schema);
     Agreement agreement = agreement_for(catalog, *way.query);
     agreement.tolerance = std::max(agreement.tolerance, way.tolerance);
     outcome.mismatch =

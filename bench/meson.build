@@ -14,6 +14,19 @@ versions = configure_file(
   },
 )
 
+plain_loops = files('plain/dispatch.cpp')
+foreach isa, flags : isa_flags
+  if isa != 'all'
+    entry = 'plain_' + isa
+    plain_loops += custom_target(
+      input: static_library(entry, 'plain/loops.cpp', cpp_args: [flags, '-DPLAIN_ENTRY=' + entry], build_by_default: false),
+      output: entry + '.o',
+      command: [isolate, entry, '@INPUT@', '@OUTPUT@', cpp.cmd_array()],
+    )
+  endif
+endforeach
+shared_module('plain_changelog', plain_loops, name_prefix: '', dependencies: lanefold_dep, build_by_default: false)
+
 # Nothing in these is timed, and they compile several times faster this way.
 harness = static_library(
   'bench_harness',
@@ -34,6 +47,8 @@ bench = executable(
   'data.cpp',
   'main.cpp',
   'measure.cpp',
+  'plain/tables.cpp',
+  plain_loops,
   modules['baselines'],
   link_with: harness,
   dependencies: [lanefold_dep, benchmark_dep],

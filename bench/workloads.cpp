@@ -15,6 +15,12 @@ Table repeated(Table table, std::size_t times) {
   return table;
 }
 
+/// The plain loops take integer keys.
+void add_plain_loop(Workload& workload, const Shape& shape, plain::Loop loop) {
+  if (shape.spread == Keys::Text) return;
+  workload.rivals.push_back({.name = "plain loop", .tolerance = loop == plain::Loop::Sum ? 1e-9 : 0, .plain = loop});
+}
+
 class Plan {
  public:
   Plan(const Catalog& catalog, bool full) : catalog_(catalog), full_(full) {}
@@ -23,6 +29,7 @@ class Plan {
     add_scalars();
     add_unkeyed();
     add_grouped();
+    add_changelogs();
     add_retractable();
     add_windows();
     add_other_ways();
@@ -85,12 +92,23 @@ class Plan {
     if (full_) shapes = matrix({0, 25});
     shapes.insert(shapes.end(), {{.keys = 100, .spread = Keys::Dense}, {.keys = 10'000, .spread = Keys::Text}});
     for (const Shape& shape : shapes) {
-      add("grouped", shape, "weighted_avg(v, w)");
+      add_plain_loop(add("grouped", shape, "weighted_avg(v, w)"), shape, plain::Loop::WeightedAvg);
       if (full_) add("grouped", shape, "avg(v)");
       if (!full_ && shape != Shape{.keys = 10'000}) continue;
       Workload& exact = add("grouped", shape, "sum(x)");
+      add_plain_loop(exact, shape, plain::Loop::Sum);
       if (shape.retract_percent == 0)
         exact.rivals.push_back({"plain sum", {}, Aggregate{{"k"}, {"plain_sum(x)"}}, 1e-9});
+    }
+  }
+
+  void add_changelogs() {
+    for (const std::size_t keys : {100U, 10'000U, 1'000'000U}) {
+      if (!full_ && keys != 10'000) continue;
+      const Shape shape{.rows = 2'000'000, .keys = keys, .retract_percent = 25};
+      Workload& workload = add("every change", shape, "weighted_avg(v, w)");
+      std::get<Aggregate>(workload.query).emission = Emission::PerRow;
+      add_plain_loop(workload, shape, plain::Loop::WeightedAvgChanges);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data.hpp"
+#include "plain/loops.hpp"
 
 namespace lanefold::bench {
 
@@ -18,6 +19,7 @@ struct Rival {
   std::optional<Query> query;  ///< If not the workload's own.
   double tolerance = 0;
   Task task = Task::Run;
+  std::optional<plain::Loop> plain;  ///< Runs in place of lanefold.
 };
 
 /// What is timed beside the row engine.

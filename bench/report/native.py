@@ -112,6 +112,26 @@ def gains(groups: dict[str, list[Workload]], folder: Path) -> list[str]:
     ]
 
 
+def baselines(groups: dict[str, list[Workload]]) -> list[str]:
+    ways = ["row", "plain loop"]
+    rows = [
+        [
+            f"{group}: `{w.name}`",
+            *map(figure, [*map(w.ns, ways), w.best()]),
+            *(f"{w.gain_over(way):.2f}x" for way in ways),
+        ]
+        for group, workloads in groups.items()
+        for w in workloads
+        if w.ns("plain loop")
+    ]
+    parts = [
+        "## Against a plain loop",
+        "The row engine boxes every value. The plain loop is typed C++ for one query, whose sums may wrap or round.",
+        table(["Workload", *ways, "lanefold", *(f"vs {way}" for way in ways)], rows),
+    ]
+    return parts if rows else []
+
+
 def backends(groups: dict[str, list[Workload]], folder: Path) -> list[str]:
     lanes = groups["scalar"] + groups["no keys"]
     both = [w for w in groups["built-ins"] if w.ns("xsimd")]
