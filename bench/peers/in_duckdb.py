@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import lanefold.duckdb
 import pyarrow as pa
-from queries import Grouped, Haversine, Query, Top2, Way
+from queries import Call, Grouped, Haversine, Query, Top2, Way
 from sql_peers import duckdb_table, duckdb_ways
 
 
@@ -12,12 +12,12 @@ def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     match query:
         case Haversine():
             select = "SELECT haversine(a, b, c, d) FROM data"
-        case Grouped([key], [("weighted_avg", v, w)]):
+        case Grouped([key], [Call("weighted_avg", (v, w))]):
             select = f"SELECT {key}, lf_weighted_avg({v}, {w}) FROM data GROUP BY {key}"
         case Top2(key, value):
             select = f"SELECT {key}, unnest(top2({value})).value FROM data GROUP BY {key}"
         case _:
-            return
+            raise ValueError(f"the extension has no SQL for {query}")
     connection = duckdb_table(data, threads)
     lanefold.duckdb.load(connection)
     yield from duckdb_ways(connection, select)

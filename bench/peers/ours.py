@@ -8,18 +8,23 @@ import polars as pl
 import pyarrow as pa
 from lanefold.table import DataTypes, EnvironmentSettings, Table, TableEnvironment
 from lanefold.table.expression import Expression
-from lanefold.table.expressions import call, col, lit, row_interval
+from lanefold.table.expressions import call, col, if_then_else, lit, row_interval
 from lanefold.table.window import Over, Tumble
-from queries import Changelog, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
+from queries import Call, Changelog, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
 
 
-def _aggregate(function: str, *names: str) -> Expression:
-    columns = [col(name) for name in names]
-    if function == "range":
+def _aggregate(one: Call, schema: pa.Schema) -> Expression:
+    columns = [col(name) for name in one.columns]
+    if one.percent:  # The Table API has no FILTER, and an aggregate skips NULL.
+        first, *others = columns or [lit(1)]
+        columns = [if_then_else(col("p") < one.percent, first, None), *others]
+    if one.function == "range":
         return call("max", columns[0]) - call("min", columns[1])
-    if function == "mean":
-        return call("avg", columns[0].cast(DataTypes.DOUBLE()))
-    return call("stddev_samp" if function == "stddev" else function, *columns)
+    if one.function == "mean":
+        truncates = pa.types.is_integer(schema.field(one.columns[0]).type)
+        return call("avg", columns[0].cast(DataTypes.DOUBLE()) if truncates else columns[0])
+    result = call("stddev_samp" if one.function == "stddev" else one.function, *columns)
+    return result.distinct if one.distinct else result
 
 
 def _pricing_summary(table: Table) -> Table:
@@ -32,10 +37,11 @@ def _pricing_summary(table: Table) -> Table:
     return shipped.group_by(*keys).select(*keys, *sums, *means, call("count"))
 
 
-def _plan(table: Table, query: Query) -> Table:
+def _plan(table: Table, query: Query, schema: pa.Schema) -> Table:
     match query:
-        case Grouped(keys, calls):
-            return table.group_by(*map(col, keys)).select(*map(col, keys), *(_aggregate(*one) for one in calls))
+        case Grouped(keys, calls, percent):
+            kept = table.where(col("f") < percent) if percent else table
+            return kept.group_by(*map(col, keys)).select(*map(col, keys), *(_aggregate(one, schema) for one in calls))
         case Top2(key, value):
             return table.group_by(col(key)).flat_aggregate(call("top2", col(value))).select(col(key), col("value"))
         case Haversine():
@@ -46,11 +52,12 @@ def _plan(table: Table, query: Query) -> Table:
         case Tumbling():
             minutes = table.window(Tumble.over(lit(1).minutes).on(col("t")).alias("minute"))
             return minutes.group_by(col("minute"), col("k")).select(col("k"), col("minute").start, col("v").sum)
-        case Changelog("top2"):
+        case Changelog("top2_incremental"):
             tops = table.group_by(col("k")).flat_aggregate(call("top2_incremental", col("v")))
             return tops.select(col("k"), col("value"))
-        case Changelog():
-            return _plan(table, Grouped(["k"], [("weighted_avg", "v", "w")]))
+        case Changelog(function):
+            arguments = map(col, "vw" if function == "weighted_avg" else "v")
+            return table.group_by(col("k")).select(col("k"), call(function, *arguments))
         case PricingSummary():
             return _pricing_summary(table)
 
@@ -70,13 +77,19 @@ def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     )
     environment.get_config().set("parallelism.default", str(threads))
     if isinstance(query, Changelog):
-        environment.get_config().set("table.exec.mini-batch.enabled", "true")
-        environment.get_config().set("table.exec.mini-batch.size", str(query.step_rows))
-        yield Way(lambda: _plan(environment.from_arrow(data, "op"), query).to_arrow_changelog().read_all(), _standing)
+        if query.step_rows:
+            environment.get_config().set("table.exec.mini-batch.enabled", "true")
+            environment.get_config().set("table.exec.mini-batch.size", str(query.step_rows))
+
+        def changes() -> Any:
+            return _plan(environment.from_arrow(data, "op"), query, data.schema).to_arrow_changelog()
+
+        # As any consumer of a stream does, the timed run lets go of each batch.
+        yield Way(lambda: sum(map(len, changes())), lambda _: _standing(changes().read_all()))
         return
     # A watermark says that the rows are in order, as the peers' moving windows take for granted.
     timed: dict[str, Any] = (
         {"rowtime": "t", "watermark_delay": datetime.timedelta(0)} if "t" in data.schema.names else {}
     )
-    run: Callable[[], Any] = lambda: _plan(environment.from_arrow(data, **timed), query).to_arrow()  # noqa: E731
+    run: Callable[[], Any] = lambda: _plan(environment.from_arrow(data, **timed), query, data.schema).to_arrow()  # noqa: E731
     yield Way(run)

@@ -8,10 +8,31 @@ import polars as pl
 
 
 @dataclass(frozen=True)
+class Call:
+    """`range` is max of one column less min of another, `mean` never truncates, and `count` of nothing counts rows."""
+
+    function: str
+    columns: tuple[str, ...]
+    distinct: bool = False
+    percent: int | None = None
+    """Its FILTER: the rows whose column p, which is from 0 to 99, is below this."""
+
+    def __str__(self) -> str:
+        text = f"{self.function}({'DISTINCT ' * self.distinct}{', '.join(self.columns) or '*'})"
+        return text + (f" of {self.percent}%" if self.percent else "")
+
+
+def calls(*texts: str) -> list[Call]:
+    """Each from a function and its columns, as "weighted_avg v w"."""
+    return [Call(function, tuple(columns)) for function, *columns in map(str.split, texts)]
+
+
+@dataclass(frozen=True)
 class Grouped:
     keys: list[str]
-    calls: list[tuple[str, ...]]
-    """A function, then its columns. `range` is max of one less min of another, and `mean` never truncates."""
+    calls: list[Call]
+    percent: int | None = None
+    """Its WHERE: the rows whose column f, which is from 0 to 99, is below this."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +61,11 @@ class Tumbling:
 
 @dataclass(frozen=True)
 class Changelog:
-    """Of v and w by k, with the changes taken after each step. The answer is what they leave standing."""
+    """Of v, and w if it takes a weight, by k. The answer is what the changes leave standing."""
 
     function: str
-    step_rows: int = 8192
+    step_rows: int | None = 8192
+    """Changes are taken after this many rows, or else after each."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +81,8 @@ class Way:
     """One formulation. `run` is timed, and `answer` turns what it gave into keys and then values."""
 
     run: Callable[[], Any]
-    answer: Callable[[Any], pl.DataFrame] = pl.DataFrame
+    answer: Callable[[Any], pl.DataFrame] | None = pl.DataFrame
     own_seconds: Callable[[Any], float] | None = None
-    """For a peer in another process, which times itself."""
+    """For one that times itself, as in another process."""
+    setting: str = ""
+    """Keeps it apart in the results from the other ways of its engine."""

@@ -1,18 +1,18 @@
 """DuckDB and ClickHouse, each on a table in its own storage."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
 import duckdb
 import polars as pl
 import pyarrow as pa
-import pyarrow.feather
 from chdb.session import Session
-from queries import Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
-from workloads import BUILD
+from loading import as_file, once_for_each_table
+from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
 
-CALLS = {"mean": "avg({})", "range": "max({}) - min({})", "stddev": "stddev_samp({})"}
+#: `{only}` is where a FILTER goes.
+CALLS = {"mean": "avg({0}){only}", "range": "max({0}){only} - min({1}){only}", "stddev": "stddev_samp({0}){only}"}
 HAVERSINE = (
     "2 * 6371 * asin(sqrt(pow(sin(radians(c - a) / 2), 2)"
     " + cos(radians(a)) * cos(radians(c)) * pow(sin(radians(d - b) / 2), 2)))"
@@ -22,12 +22,18 @@ Q1 = """SELECT returnflag, linestatus, sum(quantity), sum(extendedprice), sum(ex
     FROM data WHERE shipdate <= DATE '1998-09-02' GROUP BY returnflag, linestatus"""
 
 
+def _call_sql(call: Call, weighted_avg: str) -> str:
+    only = f" FILTER (WHERE p < {call.percent})" if call.percent else ""
+    form = (CALLS | {"weighted_avg": weighted_avg}).get(call.function, call.function + "({distinct}{0}){only}")
+    return form.format(*call.columns or [""], distinct="DISTINCT " * call.distinct, only=only)
+
+
 def _common_sql(query: Query, weighted_avg: str, minute: str) -> Iterator[str]:
     match query:
-        case Grouped(keys, calls):
-            forms = CALLS | {"weighted_avg": weighted_avg}
-            results = [forms.get(function, function + "({})").format(*names) for function, *names in calls]
-            yield f"SELECT {', '.join(keys + results)} FROM data GROUP BY {', '.join(keys)}"
+        case Grouped(keys, calls, percent):
+            results = [f"{_call_sql(call, weighted_avg)} AS r{i}" for i, call in enumerate(calls)]
+            where = f" WHERE f < {percent}" if percent else ""
+            yield f"SELECT {', '.join(keys + results)} FROM data{where} GROUP BY {', '.join(keys)}"
         case Haversine():
             yield f"SELECT {HAVERSINE} FROM data"
         case Tumbling():
@@ -36,33 +42,24 @@ def _common_sql(query: Query, weighted_avg: str, minute: str) -> Iterator[str]:
             yield Q1
 
 
-_loaded: dict[str, tuple[pa.Table, Any]] = {}
-
-
-def _load_once(load: Callable[[pa.Table, int], Any]) -> Callable[[pa.Table, int], Any]:
-    """Keeps an engine's last table, since several questions are asked of some."""
-
-    def loaded(data: pa.Table, threads: int) -> Any:
-        if _loaded.get(load.__name__, (None,))[0] is not data:
-            _loaded[load.__name__] = data, load(data, threads)
-        return _loaded[load.__name__][1]
-
-    return loaded
-
-
-@_load_once
-def duckdb_table(data: pa.Table, threads: int) -> Any:
-    connection = duckdb.connect(config={"threads": threads, "allow_unsigned_extensions": True})
+@once_for_each_table
+def _duckdb_table(data: pa.Table) -> Any:
+    connection = duckdb.connect(config={"allow_unsigned_extensions": True})
     connection.register("arrow", data)
     columns = []
     for field in data.schema:
         if pa.types.is_dictionary(field.type):
-            connection.execute(f"CREATE TYPE {field.name}_names AS ENUM (SELECT DISTINCT {field.name} FROM arrow)")
+            connection.register("entries", pa.table({"name": data[field.name].chunk(0).dictionary}))
+            connection.execute(f"CREATE TYPE {field.name}_names AS ENUM (FROM entries)")
         cast = f"::{field.name}_names" if pa.types.is_dictionary(field.type) else ""
         cast = "::TIMESTAMP" if pa.types.is_timestamp(field.type) else cast
         columns.append(f'"{field.name}"{cast} AS "{field.name}"')
     connection.execute(f"CREATE TABLE data AS SELECT {', '.join(columns)} FROM arrow")
     return connection
+
+
+def duckdb_table(data: pa.Table, threads: int) -> Any:
+    return _duckdb_table(data).execute(f"SET threads = {threads}")
 
 
 def duckdb_ways(connection: Any, select: str) -> Iterator[Way]:
@@ -74,7 +71,7 @@ def duckdb_ways(connection: Any, select: str) -> Iterator[Way]:
 
 
 def duckdb_sql(query: Query) -> Iterator[str]:
-    yield from _common_sql(query, "sum({0} * {1}) // sum({1})", "date_trunc('minute', t)")
+    yield from _common_sql(query, "sum({0} * {1}){only} // sum({1}){only}", "date_trunc('minute', t)")
     match query:
         case Tumbling():
             minutes = "SELECT k, epoch_ms(t) // 60000 AS m, sum(v) AS s FROM data GROUP BY k, m"
@@ -97,34 +94,33 @@ def _clickhouse() -> Any:
 
 def _clickhouse_type(column: Any, name: str) -> str:
     """Nullable and wide types cost ClickHouse time, so it gets them only where the data needs them."""
+    narrow = name if column.null_count > 0 else f"assumeNotNull({name})"
     if pa.types.is_dictionary(column.type):
-        return f"toLowCardinality(assumeNotNull({name}))"
-    if pa.types.is_decimal(column.type):
-        return f"toDecimal64(assumeNotNull({name}), {column.type.scale})"
-    return name if column.null_count > 0 else f"assumeNotNull({name})"
+        return f"toLowCardinality({narrow})"
+    return f"toDecimal64({narrow}, {column.type.scale})" if pa.types.is_decimal(column.type) else narrow
 
 
-@_load_once
-def _clickhouse_table(data: pa.Table, threads: int) -> Any:
-    session, file = _clickhouse(), BUILD / "clickhouse.arrow"
-    pyarrow.feather.write_feather(data, file, compression="uncompressed")
+@once_for_each_table
+def _clickhouse_table(data: pa.Table) -> Any:
+    session = _clickhouse()
     columns = ", ".join(f"{_clickhouse_type(data[name], f'`{name}`')} AS `{name}`" for name in data.schema.names)
-    session.query(f"SET max_threads = {threads}, session_timezone = 'UTC', output_format_arrow_string_as_string = 1")
-    quoted = str(file).replace("\\", "\\\\").replace("'", "\\'")
+    session.query("SET session_timezone = 'UTC', output_format_arrow_string_as_string = 1")
+    quoted = str(as_file(data)).replace("\\", "\\\\").replace("'", "\\'")
     session.query(f"CREATE OR REPLACE TABLE data ENGINE = Memory AS SELECT {columns} FROM file('{quoted}', Arrow)")
-    file.unlink()
     return session
 
 
 def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
-    selects = list(_common_sql(query, "intDiv(sum({0} * {1}), sum({1}))", "toDateTime64(toStartOfMinute(t), 3)"))
+    weighted_avg = "intDivOrZero(sum({0} * {1}){only}, sum({1}){only})"
+    selects = list(_common_sql(query, weighted_avg, "toDateTime64(toStartOfMinute(t), 3)"))
     if isinstance(query, Top2):
         selects = [
             f"SELECT {query.key}, -arrayJoin(groupArraySorted(2)(-{query.value})) FROM data GROUP BY {query.key}"
         ]
     if not selects:
         return
-    session = _clickhouse_table(data, threads)
+    session = _clickhouse_table(data)
+    session.query(f"SET max_threads = {threads}")
 
     def answer(select: str, _: Any) -> pl.DataFrame:
         in_order = f"{select} SETTINGS max_threads = 1" if isinstance(query, Haversine) else select

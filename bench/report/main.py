@@ -39,26 +39,28 @@ def python_section(python: dict[str, Any], folder: Path) -> list[str]:
 def main() -> None:
     folder = Path(sys.argv[1])
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lanefold", "font.size": 9})
-    own, swept, python, *peers = (
-        json.loads((folder / f"{name}.json").read_text())
-        for name in ("native", "sweeps", "python", "peers-1", "peers-2")
+    own, swept, python, race = (
+        json.loads((folder / f"{name}.json").read_text()) for name in ("native", "sweeps", "python", "peers")
     )
     groups, dimensions = native.groups_of(own), native.groups_of(swept)
     answers = [
         "# Results",
-        native.method(own),
         "[Every figure](tables.md).",
-        *races.peers(peers, folder),
-        *races.duckdb(peers[0]),
+        *races.headline(race, folder),
+        *races.apart(race),
+        *races.changelogs(race),
         *races.flink((folder / "flink.tsv").read_text()),
+        "## The native benchmarks",
+        native.method(own),
         *native.gains(groups, folder),
+        *native.baselines(groups),
         *native.backends(groups, folder),
         *sweeps.summary(dimensions, folder),
         *native.costs(groups, folder),
         *sweeps.emission(dimensions, folder),
         *python_section(python, folder),
     ]
-    tables = ["# Every figure", "In nanoseconds a row. [The method](README.md).", *races.every_peer(peers)]
+    tables = ["# Every figure", "In nanoseconds a row. [The method](README.md).", *races.every_peer(race)]
     for group, workloads in groups.items():
         tables += [f"## {group[0].upper()}{group[1:]}", native.workload_table(workloads)]
     for name, parts in (("README.md", answers), ("tables.md", tables + sweeps.tables(dimensions))):

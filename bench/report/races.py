@@ -1,5 +1,6 @@
 """lanefold against other engines, and inside them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -7,19 +8,24 @@ from typing import Any
 from drawing import bar_chart, figure, table
 
 Run = dict[str, Any]
-#: Against DuckDB's own SQL for the same answer, by how a workload's name starts.
-DUCKDB_TARGETS = {"haversine": 5, "weighted average": 1, "top 2": 1.5, "H2O q8": 1.5}
 FLINK_TARGETS = {"weighted_avg": 2, "top2_incremental": 4}
-
-
-def _medians(workload: Run) -> dict[str, float]:
-    return {name: median(times) for name, times in workload["ns_per_row"].items()}
-
-
-def _lead(workload: Run) -> tuple[str, float]:
-    times = _medians(workload)
-    peer = min((name for name in times if not name.startswith("lanefold")), key=times.__getitem__)
-    return peer, times[peer] / times["lanefold"]
+THREADS = ["one thread", "two threads"]
+#: Two threads aim to be this much faster than one, from so many groups up.
+SPEEDUP_TARGET, SPEEDUP_GROUPS = 1.7, 10_000
+#: The sections that stand outside the headline, each with its title and its note.
+APART = {
+    "named": ("Named shapes", "Fixed shapes that each stress one thing."),
+    "other": ("Other workloads", "Fixed workloads of our own choice."),
+    "inside DuckDB": (
+        "Inside DuckDB",
+        "The extension against DuckDB's own expression, `sum(v * w) // sum(w)` and `max(v, 2)`.",
+    ),
+    "dbsp": (
+        "Against dbsp",
+        "A changelog of 2M rows over 10k keys, a quarter of them retractions. lanefold gives its changes after every "
+        "8,192 rows. dbsp is warm, and takes the step that suits it best.",
+    ),
+}
 
 
 def _verdict(lead: float, target: float) -> str:
@@ -27,77 +33,109 @@ def _verdict(lead: float, target: float) -> str:
     return f"{lead:.{digits}f}x" + ("" if lead >= target else ", a loss" if lead < 1 else ", short")
 
 
-def peers(runs: list[Run], folder: Path) -> list[str]:
-    headline = [[workload for workload in run["workloads"] if "dbsp" not in workload["ns_per_row"]] for run in runs]
-    leads = [[_lead(workload)[1] for workload in workloads] for workloads in headline]
-    names = [workload["name"] for workload in headline[0]]
-    spreads = [
-        (max(t) - min(t)) / median(t)
-        for run in runs
-        for w in run["workloads"]
-        for t in w["ns_per_row"].values()
-        if len(t) > 1
-    ]
+def _section(run: Run, *names: str) -> list[Run]:
+    return [workload for workload in run["workloads"] if workload["section"] in names]
+
+
+def _leads(workloads: Sequence[Run]) -> dict[str, list[float]]:
+    return {name: [workload["heats"][i]["lead"] for workload in workloads] for i, name in enumerate(THREADS)}
+
+
+def _means(workloads: Sequence[Run]) -> str:
+    return ", and ".join(
+        f"{geometric_mean(leads):.2f}x on {name}, where it loses on {sum(lead < 1 for lead in leads)}"
+        for name, leads in _leads(workloads).items()
+    )
+
+
+def _table(workloads: Sequence[Run]) -> str:
     rows = []
-    for pair in zip(*(run["workloads"] for run in runs), strict=True):
-        rows.append([pair[0]["name"], f"{pair[0]['target']}x"])
-        for workload in pair:
-            times, (peer, lead) = _medians(workload), _lead(workload)
-            rows[-1] += [figure(times["lanefold"]), f"{peer} {figure(times[peer])}", _verdict(lead, workload["target"])]
-    versions = ", ".join(" ".join(pair) for pair in runs[0]["versions"].items())
-    met = sum(lead >= workload["target"] for lead, workload in zip(leads[0], headline[0], strict=True))
+    for workload in workloads:
+        row = [workload["name"].replace("*", r"\*"), f"{workload['target']}x"]
+        for heat in workload["heats"]:
+            rival = f"{heat['rival']} {figure(heat['theirs'])}"
+            row += [figure(heat["ours"]), rival, _verdict(heat["lead"], workload["target"])]
+        rows.append([*row, f"{workload['speedup']:.2f}x", f"{workload['serial_share']:.0%}"])
+    heats = (title for name in THREADS for title in (name.capitalize(), "Fastest peer", "Lead"))
+    return table(["Workload", "Target", *heats, "Two against one", "Serial share"], rows)
+
+
+def _scaling(workloads: Sequence[Run]) -> str:
+    large = [workload for workload in workloads if workload["result_rows"] >= SPEEDUP_GROUPS]
+    speedups = [workload["speedup"] for workload in large]
+    return (
+        "The serial share is Amdahl's estimate from the two times, so it also counts what the threads contend for. "
+        f"On the {len(large)} drawn, public and named shapes of {SPEEDUP_GROUPS:,} groups or more, two threads are "
+        f"{geometric_mean(speedups):.2f}x as fast as one in geometric mean, and reach the target of {SPEEDUP_TARGET}x "
+        f"on {sum(speedup >= SPEEDUP_TARGET for speedup in speedups)}. Their median serial share is "
+        f"{median(workload['serial_share'] for workload in large):.0%}."
+    )
+
+
+def headline(run: Run, folder: Path) -> list[str]:
+    workloads = _section(run, "drawn", "public")
+    turns = [times for workload in workloads for heat in workload["heats"] for times in heat["turns"].values()]
+    spread = median((max(times) - min(times)) / median(times) for times in turns if len(times) > 1)
+    versions = ", ".join(" ".join(pair) for pair in run["versions"].items())
     return [
         "## Against the peers",
-        f"In geometric mean over {len(names)} workloads, lanefold is {geometric_mean(leads[0]):.2f}x as fast as the "
-        f"fastest peer on one thread, with {sum(lead < 1 for lead in leads[0])} losses, and "
-        f"{geometric_mean(leads[1]):.2f}x on two, with {sum(lead < 1 for lead in leads[1])}. On one thread it meets "
-        f"its target on {met}. The table's two dbsp rows are left out of these figures, as each was timed once, cold.",
+        f"On {len(_section(run, 'drawn'))} drawn shapes and {len(_section(run, 'public'))} public ones, lanefold's "
+        f"lead over the fastest peer is, in geometric mean, {_means(workloads)}. "
+        f"CPU: {run['cpu']}. Seed: {run['seed']}.",
         bar_chart(
             folder / "peers.svg",
             "lanefold against the fastest peer",
             "times as fast",
-            names,
-            {"one thread": leads[0], "two threads": leads[1]},
+            [workload["name"].split(";")[0] for workload in workloads],
+            _leads(workloads),
             "x",
             logarithmic=True,
         ),
-        table(
-            ["Workload", "Target", "One thread", "Fastest peer", "Lead", "Two threads", "Fastest peer", "Lead"], rows
-        ),
-        f"Made by `./run bench --peers --record`, with {versions}. Times are nanoseconds a row: the median of five "
-        f"turns after a checked run, whose range is typically {median(spreads):.0%} of it. A peer is timed once if a "
-        "run takes over 3 s, or twice as long as the fastest peer's. "
-        "[How each is run](../docs/benchmarks.md#the-peers).",
+        _table(workloads),
+        _scaling(workloads + _section(run, "named")),
+        f"Made by `./run bench --peers --record`, with {versions}. Times are nanoseconds a row: "
+        f"the median of several turns, whose range is typically {spread:.0%} of it. "
+        "[How each is run](../docs/benchmarks.md#the-race).",
     ]
 
 
-def every_peer(runs: list[Run]) -> list[str]:
-    engines = sorted({name for workload in runs[0]["workloads"] for name in workload["ns_per_row"]})
+def apart(run: Run) -> list[str]:
     parts = []
-    for title, run in zip(("one thread", "two threads"), runs, strict=True):
-        rows = ([w["name"], *(figure(_medians(w).get(name)) for name in engines)] for w in run["workloads"])
-        parts += [f"## The peers on {title}", table(["Workload", *engines], rows)]
+    for name, (title, note) in APART.items():
+        if workloads := _section(run, name):
+            parts += [f"## {title}", f"{note} The mean lead is {_means(workloads)}.", _table(workloads)]
     return parts
 
 
-def duckdb(run: Run) -> list[str]:
-    rows = [
-        [
-            w["name"],
-            figure(times["lanefold in DuckDB"]),
-            figure(times["DuckDB"]),
-            f"{target}x",
-            _verdict(times["DuckDB"] / times["lanefold in DuckDB"], target),
-        ]
-        for w in run["workloads"]
-        for start, target in DUCKDB_TARGETS.items()
-        if w["name"].startswith(start) and (times := _medians(w))
+def changelogs(run: Run) -> list[str]:
+    rows = []
+    for workload in _section(run, "changelog"):
+        [heat] = workload["heats"]
+        multiple = f"{1 / heat['lead']:.1f}" + ("" if heat["lead"] >= workload["target"] else ", over")
+        rows.append(
+            [workload["name"], figure(heat["ours"]), figure(heat["theirs"]), multiple, f"{1 / workload['target']:g}"]
+        )
+    parts = [
+        "## Changelogs against a plain loop",
+        "From Python on one thread, with 2M rows over 10k keys, a quarter of them retractions, and batches of 8,192 "
+        "rows. The plain loop is C++ that gives every change of a weighted average.",
+        table(["Call", "lanefold", "Plain loop", "Multiple", "At most"], rows),
     ]
-    return [
-        "## Inside DuckDB",
-        "The extension against DuckDB's own expression, `sum(v * w) // sum(w)` and `max(v, 2)`, on one thread.",
-        table(["Workload", "lanefold", "DuckDB", "Target", "Lead"], rows),
-    ]
+    return parts if rows else []
+
+
+def every_peer(run: Run) -> list[str]:
+    parts = []
+    workloads = _section(run, "drawn", "public", "named", "other")
+    for i, title in enumerate(THREADS):
+        times = [{name: median(turns) for name, turns in w["heats"][i]["turns"].items()} for w in workloads]
+        engines = sorted(set().union(*times))
+        rows = (
+            [workload["name"].split(";")[0], *(figure(own.get(name)) for name in engines)]
+            for workload, own in zip(workloads, times, strict=True)
+        )
+        parts += [f"## The peers on {title}", table(["Workload", *engines], rows)]
+    return parts
 
 
 def flink(lines: str) -> list[str]:

@@ -1,0 +1,37 @@
+"""The peers that work on NumPy arrays: Numba and Bottleneck."""
+
+import math
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+import bottleneck
+import numba
+import numpy as np
+import pyarrow as pa
+from queries import Haversine, Moving, Query, Way
+
+
+def _haversine(a: Any, b: Any, c: Any, d: Any) -> Any:
+    out = np.empty(len(a))
+    for i in numba.prange(len(a)):
+        north, east = math.sin(math.radians(c[i] - a[i]) / 2), math.sin(math.radians(d[i] - b[i]) / 2)
+        cosines = math.cos(math.radians(a[i])) * math.cos(math.radians(c[i]))
+        out[i] = 2 * 6371 * math.asin(math.sqrt(north * north + cosines * east * east))
+    return out
+
+
+@cache
+def _compiled_haversine(threads: int) -> Any:
+    return numba.njit(fastmath=True, parallel=threads > 1)(_haversine)
+
+
+def on_numba(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
+    if isinstance(query, Haversine):
+        _compiled_haversine(threads)(*(data[name].slice(0, 1).to_numpy() for name in "abcd"))  # Compiling is not timed.
+        yield Way(partial(_compiled_haversine(threads), *(data[name].to_numpy() for name in "abcd")))
+
+
+def on_bottleneck(data: pa.Table, query: Query, _threads: int) -> Iterator[Way]:
+    if isinstance(query, Moving):
+        yield Way(partial(getattr(bottleneck, f"move_{query.function}"), data["v"].to_numpy(), query.rows, min_count=1))
