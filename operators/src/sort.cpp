@@ -9,9 +9,8 @@
 namespace lanefold {
 namespace {
 
-/// NULL is below every value.
-int compare_data(const Datum& a, const Datum& b) {
-  if (a.is_null() || b.is_null()) return int{!a.is_null()} - int{!b.is_null()};
+int compare_data(const Datum& a, const Datum& b, bool null_is_highest) {
+  if (a.is_null() || b.is_null()) return (int{a.is_null()} - int{b.is_null()}) * (null_is_highest ? 1 : -1);
   const auto sign = [](auto order) { return int{std::is_gt(order)} - int{std::is_lt(order)}; };
   return visit_storage(a.type().storage(), [&]<class T>(T) {
     if constexpr (std::is_same_v<T, Cell>) {
@@ -44,7 +43,9 @@ class SortStage final : public Stage {
     identity_ = "sort " + join(keys);
     std::vector<Type> types;
     for (const Field& field : input_.fields) types.push_back(field.type);
-    if (input_.updating) index_ = make_key_index(types, Backend::Auto);
+    if (!input_.updating) return;
+    index_ = make_key_index(types, Backend::Auto);
+    dropped_retractions_ = &binder.job().counters["dropped_retractions"];
   }
 
   void explain(std::string& text) const override { keys_.explain(text); }
@@ -80,7 +81,8 @@ class SortStage final : public Stage {
     const std::size_t last = first + std::min(query_.limit.value_or(rows.size()), rows.size() - first);
     const auto before = [&](std::uint32_t a, std::uint32_t b) {
       for (std::size_t i = 0; i < keys_.size(); ++i) {
-        const int order = compare_data(views[blocks_.size() + i]->at(a), views[blocks_.size() + i]->at(b));
+        const Column& key = *views[blocks_.size() + i];
+        const int order = compare_data(key.at(a), key.at(b), query_.keys[i].null_is_highest);
         if (order != 0) return (order > 0) == query_.keys[i].descending;
       }
       return a < b;
@@ -118,7 +120,10 @@ class SortStage final : public Stage {
       }
       entries_.push_back({kNone, false});
       ++gone_;
-      if (newest == kNone) continue;
+      if (newest == kNone) {
+        ++*dropped_retractions_;
+        continue;
+      }
       entries_[newest].live = false;
       newest = entries_[newest].older_copy;
       ++gone_;
@@ -158,6 +163,7 @@ class SortStage final : public Stage {
   std::size_t gone_ = 0;
   std::unique_ptr<KeyIndex> index_;   ///< Of whole rows, if they can be retracted.
   PageVector<std::uint32_t> newest_;  ///< The last live copy of each distinct row.
+  std::int64_t* dropped_retractions_ = nullptr;
   MemoryGuard guard_;
 };
 

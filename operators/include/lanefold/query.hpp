@@ -78,9 +78,10 @@ struct Over {
 struct SortKey {
   Expression expression;
   bool descending = false;
+  bool null_is_highest = false;  ///< As in Flink's Table API. Otherwise NULL is below every value, as in its SQL.
 };
 
-/// At the end, gives the rows that were not retracted, by their keys and then by arrival. NULL is below every value.
+/// At the end, gives the rows that were not retracted, by their keys and then by arrival.
 struct Sort {
   std::vector<SortKey> keys;
   std::size_t offset = 0;
