@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <lanefold/opaque.hpp>
+
 #include "aggregation/memory_guard.hpp"
 #include "keys/key_index.hpp"
 #include "stage.hpp"
@@ -23,6 +25,11 @@ int compare_data(const Datum& a, const Datum& b, bool null_is_highest) {
   });
 }
 
+bool has_order(const Type& type) {
+  return type.id == TypeId::Opaque ? plain_type(type).has_value()
+                                   : std::ranges::all_of(type.children, has_order, &Field::type);
+}
+
 class SortStage final : public Stage {
  public:
   SortStage(Binder& binder, const Sort& query)
@@ -36,7 +43,7 @@ class SortStage final : public Stage {
     for (const SortKey& key : query.keys) keys.push_back(key.expression);
     keys_ = bind_columns(binder, keys, stored.fields);
     for (const Field& key : std::span(stored.fields).subspan(input_.fields.size())) {
-      if (key.type.id == TypeId::Opaque) throw Error("cannot order by " + to_string(key.type));
+      if (!has_order(key.type)) throw Error("cannot order by " + to_string(key.type));
     }
     store_ = Output(stored).columns;
     output_.fields = input_.fields;
@@ -77,12 +84,13 @@ class SortStage final : public Stage {
     std::vector<std::uint32_t> rows = live_rows();
     std::vector<const Column*> views;
     for (ColumnBuilder& column : store_) views.push_back(&column.view());
+    std::vector<Column> keys;
+    for (const Column* key : std::span(views).subspan(blocks_.size())) keys.push_back(to_plain_type(*key));
     const std::size_t first = std::min(query_.offset, rows.size());
     const std::size_t last = first + std::min(query_.limit.value_or(rows.size()), rows.size() - first);
     const auto before = [&](std::uint32_t a, std::uint32_t b) {
-      for (std::size_t i = 0; i < keys_.size(); ++i) {
-        const Column& key = *views[blocks_.size() + i];
-        const int order = compare_data(key.at(a), key.at(b), query_.keys[i].null_is_highest);
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        const int order = compare_data(keys[i].at(a), keys[i].at(b), query_.keys[i].null_is_highest);
         if (order != 0) return (order > 0) == query_.keys[i].descending;
       }
       return a < b;

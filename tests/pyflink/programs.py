@@ -208,6 +208,46 @@ def aggregate_functions():
     print(sorted(ranked.to_pandas().values.tolist()))
 
 
+class Modes(AggregateFunction):
+    def create_accumulator(self):
+        return Row(MapView())
+
+    def accumulate(self, accumulator, value):
+        accumulator[0].remove("never there")
+        accumulator[0][value] = (accumulator[0][value] or 0) + 1
+
+    def get_value(self, accumulator):
+        return max(accumulator[0].values(), default=0) * 10 / 4
+
+
+class Calls(ScalarFunction):
+    def __init__(self):
+        self.seen = []
+
+    def eval(self, value):
+        self.seen.append(value)
+        return len(self.seen)
+
+
+def values():
+    t_env, orders = environment(streaming=False)
+    numbers = t_env.from_elements([(2,), (None,), (1,)], ["a"])
+    for key in (col("a"), col("a").asc, col("a").desc):
+        show(numbers.order_by(key))
+    counted = numbers.select(udf(Calls(), result_type=DataTypes.INT())(col("a")))
+    show(counted)
+    show(counted)
+    ends = DataTypes.ROW([DataTypes.FIELD("lo", DataTypes.BIGINT()), DataTypes.FIELD("hi", DataTypes.BIGINT())])
+    show(numbers.map(udf(lambda row: Row(hi=6 if "a" in row else 0, lo=4), result_type=ends)))
+    print("lo" in Row(lo=4), 4 in Row(lo=4), 4 in Row(4), [1 in row for row in numbers.execute().collect()])
+    t_env, orders = environment(streaming=True)
+    counts = DataTypes.ROW([DataTypes.FIELD("counts", DataTypes.MAP_VIEW(DataTypes.STRING(), DataTypes.INT()))])
+    modes = udaf(Modes(), result_type=DataTypes.BIGINT(), accumulator_type=counts)
+    print(orders.select(modes(col("drink"))).to_pandas().values.tolist())
+    t_env.get_config().set_idle_state_retention(datetime.timedelta(hours=1))
+    show(orders.group_by(col("drink")).select(col("drink"), col("price").min))
+
+
 def windows():
     t_env, _ = environment(streaming=False)
     start = datetime.datetime(2026, 1, 1)
@@ -230,6 +270,6 @@ def windows():
         )
 
 
-for program in (projections, changelogs, batches, scalar_and_table_functions, aggregate_functions, windows):
+for program in (projections, changelogs, batches, scalar_and_table_functions, aggregate_functions, values, windows):
     print(f"== {program.__name__}")
     program()

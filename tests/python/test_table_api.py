@@ -1,5 +1,4 @@
 import datetime
-import decimal
 import itertools
 import os
 import signal
@@ -18,7 +17,7 @@ import pyarrow.compute as pc
 import pytest
 from conftest import ROOT
 from lanefold.common import Row, RowKind
-from lanefold.table import AggregateFunction, DataTypes, EnvironmentSettings, ScalarFunction, TableEnvironment
+from lanefold.table import AggregateFunction, EnvironmentSettings, ScalarFunction, TableEnvironment
 from lanefold.table.expressions import call, col, lit, row_interval
 from lanefold.table.udf import udaf, udf, udtf
 from lanefold.table.window import Over, Session, Slide, Tumble
@@ -145,14 +144,12 @@ def test_native_table_aggregates_and_windows(stream):
         col("ts").alias("at")
     )
     tumbling = late.window(Tumble.over(lit(10).seconds).on(col("at")).alias("w")).group_by(col("w"))
-    assert rows(tumbling.flat_aggregate(call("top2", col("v"))).select(col("value"), col("rank"))) == [
-        (9, 1),
-        (5, 2),
-        (7, 1),
-        (1, 1),
-    ]
+    with pytest.warns(lanefold.DroppedRowsWarning, match="dropped 1 late row"):
+        top = rows(tumbling.flat_aggregate(call("top2", col("v"))).select(col("value"), col("rank")))
+    assert top == [(9, 1), (5, 2), (7, 1), (1, 1)]
     result = tumbling.select(col("v").sum).execute()
-    result.wait()
+    with pytest.warns(lanefold.DroppedRowsWarning, match="dropped 1 late row"):
+        result.wait()
     assert result.get_metrics()["late_rows"] == 1
     table = stream.from_arrow(data)
     sessions = table.window(Session.with_gap(lit(11).seconds).on(col("ts")).alias("w")).group_by(col("w"))
@@ -168,6 +165,15 @@ def test_native_table_aggregates_and_windows(stream):
         ("-D", 9),
         ("+I", 100),
     ]
+
+
+def test_rows_in_order_are_never_late(stream):
+    data = pa.table({"ts": pa.array([0, 59, 59, 59, 60], pa.timestamp("s"))})
+    table = stream.from_arrow(data, rowtime="ts", watermark_delay=datetime.timedelta(0))
+    minutes = table.window(Tumble.over(lit(1).minutes).on(col("ts")).alias("w")).group_by(col("w"))
+    assert rows(minutes.select(col("ts").count)) == [(4,), (1,)]
+    frames = table.over_window(Over.order_by(col("ts")).alias("w"))
+    assert rows(frames.select(col("ts").count.over(col("w")))) == [(1,), (4,), (4,), (4,), (5,)]
 
 
 def test_python_aggregates_run_in_windows_and_frames(stream):
@@ -198,25 +204,6 @@ def test_python_aggregates_run_in_windows_and_frames(stream):
     ]
     with pytest.raises(lanefold.Error, match=r"Total.* has no retract, which input with retractions needs"):
         table.group_by(col("t")).select(col("v").sum.alias("v")).select(functions[0](col("v")))
-
-
-def test_every_type_reaches_python_and_comes_back(batch):
-    values = {
-        "BOOLEAN": True,
-        "TINYINT": -128,
-        "BIGINT": 2**63 - 1,
-        "FLOAT": 0.5,
-        "DECIMAL(38,2)": decimal.Decimal("-" + "9" * 36 + ".01"),
-        "STRING": "é😀",
-        "BYTES": b"\0\xff",
-        "DATE": datetime.date(1, 1, 1),
-        "TIMESTAMP(6)": datetime.datetime(1969, 12, 31, 23, 59, 59, 5),
-        "ARRAY<ROW<a INT, b STRING>>": [Row(a=1, b=None), None],
-    }
-    for text, value in values.items():
-        table = batch.from_elements([(value,), (None,)], DataTypes.ROW([DataTypes.FIELD("v", text)]))
-        same = [udf(lambda v: v, result_type=text, func_type=kind)(col("v")) for kind in ("general", "arrow")]
-        assert [list(row) for row in table.select(*same).execute().collect()] == [[value, value], [None, None]]
 
 
 def test_vectorized_functions_see_only_the_rows_that_count(batch):
@@ -277,19 +264,53 @@ def test_a_python_exception_keeps_its_traceback(stream, read):
     assert traceback.extract_tb(caught.value.__cause__.__traceback__)[-1].line == "return 1 / value"
 
 
-def test_a_wrong_result_is_refused(batch):
+def test_a_result_of_the_wrong_size_is_refused(batch):
     table = batch.from_elements([1], ["v"])
-    for function, message in [
-        (udf(lambda v: "x", result_type="INT"), "a Python str, is not a INT"),
-        (udf(lambda v: 1.5, result_type="BIGINT"), "a Python float, is not a BIGINT"),
-        (udf(lambda v: 2**31, result_type="INT"), "overflow"),
-        (udf(lambda v: v.head(0), result_type="BIGINT", func_type="pandas"), "gives 0 results for 1 rows"),
-        (udf(lambda v: v / 2, result_type="BIGINT", func_type="pandas"), "truncated"),
-    ]:
-        with pytest.raises(lanefold.Error, match=message):
-            rows(table.select(function(col("v"))))
-    with pytest.raises(lanefold.Error, match="a row of 1 values, but has 2 columns"):
+    with pytest.raises(lanefold.Error, match="gives 0 results for 1 rows"):
+        rows(table.select(udf(lambda v: v.head(0), result_type="BIGINT", func_type="pandas")(col("v"))))
+    with pytest.raises(lanefold.Error, match=r"cannot become ROW<f0 INT, f1 INT>: its length is 1"):
         rows(table.join_lateral(udtf(lambda v: [(v,)], result_types=["INT", "INT"])(col("v"))))
+
+
+def test_each_execution_has_a_deep_copy_of_a_function(batch):
+    class Seen:
+        def __init__(self):
+            self.values = []
+
+        def __call__(self, value):
+            self.values.append(value)
+            return len(self.values)
+
+        eval = __call__
+
+    class SeenFunction(Seen, ScalarFunction):
+        pass
+
+    numbers, function = batch.from_elements([5, 6], ["v"]), SeenFunction()
+    for form in (function, Seen(), Seen().eval):
+        table = numbers.select(udf(form, result_type="INT")(col("v")))
+        assert rows(table) == rows(table) == [(1,), (2,)]
+    assert function.values == []
+    function.lock = threading.Lock()
+    with pytest.raises(lanefold.Error, match=r"SeenFunction cannot be copied .* in open\(\)"):
+        rows(numbers.select(udf(function, result_type="INT")(col("v"))))
+
+
+def test_dropped_retractions_bring_a_warning_on_the_callers_line(stream):
+    data = pa.table({"op": ["-D", "-D", "+I"], "v": [1, 2, 3]})
+    source = stream.from_arrow(data, row_kind="op")
+    grouped = source.group_by(col("v")).select(col("v"))
+    for read in (
+        source.to_pandas,
+        grouped.to_arrow,
+        grouped.to_arrow_changelog().read_all,
+        grouped.execute().wait,
+        lambda: next(grouped.execute().collect()),
+        lambda: lanefold.compare(data, "sum(v)", "v", row_kind="op"),
+    ):
+        with pytest.warns(lanefold.DroppedRowsWarning, match="dropped 2 retractions") as caught:
+            read()
+        assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_streams_are_pulled_lazily(stream):

@@ -3,5 +3,6 @@
 from lanefold._comparison import Comparison
 from lanefold._forms import compare
 from lanefold._native import Error, supported_isas
+from lanefold.table._execution import DroppedRowsWarning
 
-__all__ = ["Comparison", "Error", "compare", "supported_isas"]
+__all__ = ["Comparison", "DroppedRowsWarning", "Error", "compare", "supported_isas"]

@@ -25,6 +25,7 @@ class Comparison:
     """For each way: "native row", "native vectorized", and any Python forms."""
     difference: str | None
     isa: str
+    dropped_retractions: int = 0
 
     @property
     def agree(self) -> bool:
@@ -60,7 +61,12 @@ def compare_calls(
     table = open_stream(data, row_kind).collect()
     keys = [_native.Expression.column(name) for name in by]
     queries = {way: _native.Query.for_call(catalog, call, keys) for way, call in calls.items()}
-    result, (by_row, vectorized) = _native.compare(catalog, job, table, queries.pop("native"), ["auto"])
+    native = queries.pop("native")
+    result, (by_row, vectorized) = _native.compare(catalog, job, table, native, ["auto"])
+    if row_kind is not None:
+        # The comparison runs the query many times, on copies of the job, so this run does the counting.
+        table.stream().through(_native.Operator(catalog, job, table.schema, [native])).collect()
+    dropped = job.counters.get("dropped_retractions", 0)
     difference, seconds = vectorized.difference, {}
     for way, query in queries.items():
         best = float("inf")
@@ -72,4 +78,4 @@ def compare_calls(
         seconds[way] = best
         difference = difference or _native.difference(result, other, PYTHON_TOLERANCE, "native", way)
     seconds |= {"native row": by_row.seconds, "native vectorized": vectorized.seconds}
-    return Comparison(result, table.row_count, seconds, difference, job.isa)
+    return Comparison(result, table.row_count, seconds, difference, job.isa, dropped)

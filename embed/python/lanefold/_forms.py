@@ -6,7 +6,8 @@ from typing import Any
 
 from lanefold import _native
 from lanefold._comparison import Comparison, compare_calls
-from lanefold.table._functions import Functions
+from lanefold.table._execution import warn_of_dropped_rows
+from lanefold.table._functions import Functions, QueryCatalog, key_of
 from lanefold.table.udf import UserDefinedFunctionWrapper
 
 
@@ -32,9 +33,12 @@ def compare(
         functions.load_plugin(plugin)
     native = _native.Expression.parse(call)
     calls = {"native": native}
-    for way, function in (("Python row", python), ("pandas", pandas)):
-        if function is not None:
-            calls[way] = _native.Expression.operation("call", native.arguments, functions.key_of(function))
+    forms = {way: function for way, function in (("Python row", python), ("pandas", pandas)) if function is not None}
+    for way, function in forms.items():
+        calls[way] = _native.Expression.operation("call", native.arguments, key_of(function))
+    catalog = QueryCatalog(functions, set(forms.values()))
     job = _native.Job(isa=isa, parameters=dict(parameters or {}))
-    with functions.raising_python_failures():
-        return compare_calls(functions.catalog, job, data, calls, [by] if isinstance(by, str) else by, row_kind)
+    with catalog.raising_python_failures():
+        comparison = compare_calls(catalog.native, job, data, calls, [by] if isinstance(by, str) else by, row_kind)
+    warn_of_dropped_rows({"dropped_retractions": comparison.dropped_retractions})
+    return comparison

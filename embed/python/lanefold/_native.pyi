@@ -8,6 +8,8 @@ class Type:
     name: str
     precision: int
     scale: int
+    zone: str
+    plain: Type
     children: list[tuple[str, Type]]
     def __init__(self, text: str) -> None: ...
     @staticmethod
@@ -55,21 +57,40 @@ class Query:
     @staticmethod
     def lateral(call: Expression, left: bool) -> Query: ...
     @staticmethod
-    def aggregate(keys: Sequence[Expression], calls: Sequence[Expression], emission: Emission) -> Query: ...
+    def aggregate(
+        keys: Sequence[Expression], calls: Sequence[Expression], emission: Emission, idle_ttl: int
+    ) -> Query: ...
     @staticmethod
     def window(
-        keys: Sequence[Expression], calls: Sequence[Expression], time: EventTime | None, size: int, slide: int, gap: int
+        keys: Sequence[Expression],
+        calls: Sequence[Expression],
+        time: EventTime | None,
+        size: int,
+        slide: int,
+        gap: int,
+        idle_ttl: int,
     ) -> Query: ...
     @staticmethod
     def over(
-        keys: Sequence[Expression], calls: Sequence[Expression], time: EventTime, rows: bool, preceding: int | None
+        keys: Sequence[Expression],
+        calls: Sequence[Expression],
+        time: EventTime,
+        rows: bool,
+        preceding: int | None,
+        idle_ttl: int,
     ) -> Query: ...
     @staticmethod
     def sort(keys: Sequence[tuple[Expression, bool]], offset: int, limit: int | None) -> Query: ...
     @staticmethod
     def for_call(catalog: Catalog, call: Expression, keys: Sequence[Expression]) -> Query: ...
 
+class Origin:
+    is_result: bool
+    is_pandas: bool
+    def __init__(self, *, is_result: bool, is_pandas: bool) -> None: ...
+
 class Column:
+    def __init__(self, values: Iterable[Any], type: Type, origin: Origin) -> None: ...
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 class PythonFunction:
@@ -83,6 +104,7 @@ class Overload:
     signature: str
 
 class Catalog:
+    def copy(self) -> Catalog: ...
     def load_plugin(self, path: str) -> list[str]: ...
     def define(self, key: str, adapter: object) -> PythonFunction: ...
     def names(self) -> list[str]: ...
@@ -132,6 +154,8 @@ class Timing:
     plan: str
     difference: str | None
 
+def match_fields(names: Sequence[str], fields: Sequence[str]) -> list[int]: ...
+def scalar_type_of(value: object) -> str: ...
 def supported_isas() -> list[str]: ...
 def compare(
     catalog: Catalog, job: Job, input: Table, query: Query, backends: Sequence[str]

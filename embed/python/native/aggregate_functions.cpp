@@ -19,14 +19,14 @@ class PythonAccumulator final : public Accumulator {
   PythonAccumulator(const PythonAccumulator&) = delete;
   PythonAccumulator& operator=(const PythonAccumulator&) = delete;
   ~PythonAccumulator() override {
-    const py::gil_scoped_acquire lock;
+    const WithGil lock;
     states_.clear();
   }
 
   void close() override { session_.close(); }
   void grow(std::size_t groups) override { grow_to(states_, groups); }
   void keep(std::span<const GroupId> groups) override {
-    const py::gil_scoped_acquire lock;
+    const WithGil lock;
     keep_only(states_, groups);
   }
   /// What the objects hold is not known.
@@ -46,14 +46,14 @@ class PythonAccumulator final : public Accumulator {
     });
   }
   void reset(GroupId group) override {
-    const py::gil_scoped_acquire lock;
+    const WithGil lock;
     states_[group] = py::object();
   }
   void retire(GroupId group, Results& /*out*/) override { reset(group); }
 
   void merge(GroupId into, GroupId from) override {
     session_.with_methods(
-        [&](const py::object& methods) { methods.attr("merge")(state(methods, into), state(methods, from)); });
+        [&](const py::object& methods) { call(methods.attr("merge"), state(methods, into), state(methods, from)); });
   }
   void swap(GroupId a, GroupId b) override { std::swap(states_[a], states_[b]); }
 
@@ -73,7 +73,7 @@ class PythonAccumulator final : public Accumulator {
 
   void emit_one(py::handle result, py::handle accumulator, Results& out) {
     const py::object value = call_python(session_, result, accumulator, 0, [](std::size_t) { return py::object(); });
-    if (!is_table_) return append_python(out.columns[0], value);
+    if (!is_table_) return append_python(out.columns[0], value, kResult);
     collect_rows(session_, value, out);
     out.end_emission();
   }
@@ -145,9 +145,10 @@ class VectorizedAggregate {
       const py::object result = call_python(*session_, methods.attr("eval"), {}, width, [&](std::size_t i) {
         ColumnBuilder column(context.arguments[i].type);
         for (std::size_t at = rows.first + i; at < rows.values.size(); at += width) column.append(rows.values[at]);
-        return py::cast(ExportedColumn{column.finish()});
+        return as_argument(column.finish());
       });
-      return from_python(result, context.result);
+      const Column one = column_from(result);
+      return Value(one.at(0));
     });
   }
 

@@ -5,9 +5,9 @@
 
 #include <lanefold/compare.hpp>
 
-namespace lanefold::python {
+#include "gil.hpp"
 
-namespace py = pybind11;
+namespace lanefold::python {
 
 /// A query that Python only carries.
 struct QueryHandle {
@@ -15,13 +15,14 @@ struct QueryHandle {
 };
 
 void bind_plans(py::module_& module);
+void bind_columns(py::module_& module);
 void bind_catalog(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_tools(py::module_& module);
 
 /// Lets Ctrl-C through. Call it with the GIL released.
 inline void check_signals() {
-  const py::gil_scoped_acquire lock;
+  const WithGil lock;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 

@@ -1,5 +1,6 @@
+#include <chrono>
+
 #include "bindings.hpp"
-#include "capsules.hpp"
 #include "functions.hpp"
 
 namespace lanefold::python {
@@ -33,11 +34,16 @@ std::shared_ptr<PythonFunction> define_function(Catalog& catalog, const std::str
   return function;
 }
 
+std::int64_t steady_milliseconds() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+}
+
 std::shared_ptr<Job> make_job(const std::string& backend, const std::optional<std::string>& isa, std::size_t threads,
                               const ByName<std::string>& parameters, const ByName<std::string>& files) {
   return std::make_shared<Job>(Job{.backend = parse_backend(backend),
                                    .isa = isa ? parse_isa(*isa) : default_isa(),
                                    .threads = threads,
+                                   .clock = steady_milliseconds,
                                    .parameters = parameters,
                                    .files = files});
 }
@@ -45,10 +51,6 @@ std::shared_ptr<Job> make_job(const std::string& backend, const std::optional<st
 }  // namespace
 
 void bind_catalog(py::module_& module) {
-  py::class_<ExportedColumn>(module, "Column")
-      .def(
-          "__arrow_c_array__", [](const ExportedColumn& self, const py::object&) { return self.capsules(); },
-          py::arg("requested_schema") = py::none());
   py::class_<PythonFunction, std::shared_ptr<PythonFunction>>(module, "PythonFunction")
       .def("take_failure", [](PythonFunction& function) {
         return function.failure ? std::exchange(function.failure, {}) : py::none();
@@ -61,6 +63,7 @@ void bind_catalog(py::module_& module) {
       .def_property_readonly("signature", [](const Overload& overload) { return to_string(overload.signature); });
   py::class_<Catalog>(module, "Catalog")
       .def(py::init<>())
+      .def("copy", [](const Catalog& catalog) { return catalog; })
       .def("load_plugin", &Catalog::load_plugin)
       .def("define", &define_function)
       .def("names", &Catalog::names)

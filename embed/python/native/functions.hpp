@@ -1,14 +1,12 @@
 /// Functions written in Python, as kernels that the ordinary operators drive.
 #pragma once
 
-#include <pybind11/pybind11.h>
-
 #include <lanefold/overload.hpp>
 #include <lanefold/results.hpp>
 
-namespace lanefold::python {
+#include "gil.hpp"
 
-namespace py = pybind11;
+namespace lanefold::python {
 
 /// What the kernels of one function share. `adapter` is a `lanefold.table._adapter.Adapter`.
 struct PythonFunction {
@@ -17,7 +15,7 @@ struct PythonFunction {
   py::object failure;
 
   ~PythonFunction() {
-    const py::gil_scoped_acquire lock;
+    const WithGil lock;
     adapter = failure = py::object();
   }
 };
@@ -34,7 +32,7 @@ class Session {
   /// Runs `action(methods)` with the GIL held. A Python exception is kept, and becomes an Error.
   template <class Action>
   decltype(auto) with_methods(Action action) {
-    const py::gil_scoped_acquire lock;
+    const WithGil lock;
     try {
       if (!methods_) open();
       return action(methods_);
@@ -66,7 +64,7 @@ py::object call_python(Session& session, py::handle callable, py::handle first, 
   if (first) PyTuple_SET_ITEM(arguments.ptr(), 0, first.inc_ref().ptr());
   for (std::size_t i = 0; i < count; ++i)
     PyTuple_SET_ITEM(arguments.ptr(), static_cast<Py_ssize_t>(lead + i), argument_at(i).release().ptr());
-  if (PyObject* result = PyObject_Call(callable.ptr(), arguments.ptr(), nullptr))
+  if (PyObject* result = guarded(PyObject_Call, callable.ptr(), arguments.ptr(), nullptr))
     return py::reinterpret_steal<py::object>(result);
   py::error_already_set error;
   session.fail_with(error);

@@ -3,7 +3,9 @@
 PYBIND11_MODULE(_native, module) {
   namespace python = lanefold::python;
   pybind11::register_exception<lanefold::Error>(module, "Error");
+  python::watch_for_exit();
   python::bind_plans(module);
+  python::bind_columns(module);
   python::bind_catalog(module);
   python::bind_streams(module);
   python::bind_tools(module);

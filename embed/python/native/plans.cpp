@@ -32,6 +32,11 @@ std::vector<std::string> columns_of(const Expression& expression) {
   return names;
 }
 
+Type plain_at_any_depth(Type type) {
+  for (Field& child : type.children) child.type = plain_at_any_depth(child.type);
+  return plain_type(type).value_or(type);
+}
+
 void bind_types(py::module_& module) {
   py::class_<Type>(module, "Type")
       .def(py::init([](std::string_view text) { return text == "NULL" ? Type() : parse_type(text); }))
@@ -42,7 +47,10 @@ void bind_types(py::module_& module) {
           "name", [](const Type& type) { return type.id == TypeId::Opaque ? "OPAQUE" : to_string(Type(type.id)); })
       .def_readonly("precision", &Type::precision)
       .def_readonly("scale", &Type::scale)
+      .def_readonly("zone", &Type::detail)
+      .def_property_readonly("plain", &plain_at_any_depth)
       .def_property_readonly("children", [](const Type& type) { return pairs_of(type.children); })
+      .def("__deepcopy__", [](const Type& type, const py::dict&) { return type; })
       .def("__str__", py::overload_cast<const Type&>(&to_string))
       .def(
           "__eq__", [](const Type& a, const Type& b) { return a == b; }, py::is_operator())
@@ -98,7 +106,8 @@ void bind_queries(py::module_& module) {
   const auto sort = [](const std::vector<std::pair<Expression, bool>>& keys, std::size_t offset,
                        std::optional<std::size_t> limit) {
     Sort query{{}, offset, limit};
-    for (const auto& [expression, descending] : keys) query.keys.push_back({expression, descending});
+    for (const auto& [expression, descending] : keys)
+      query.keys.push_back({.expression = expression, .descending = descending, .null_is_highest = true});
     return QueryHandle{query};
   };
   py::class_<QueryHandle>(module, "Query")
@@ -111,18 +120,19 @@ void bind_queries(py::module_& module) {
                     return QueryHandle{Lateral{call, left}};
                   })
       .def_static("aggregate",
-                  [](const Expressions& keys, const Expressions& calls, Emission emission) {
-                    return QueryHandle{Aggregate{keys, calls, emission}};
+                  [](const Expressions& keys, const Expressions& calls, Emission emission, std::int64_t idle_ttl) {
+                    return QueryHandle{Aggregate{keys, calls, emission, Phase::Whole, idle_ttl}};
                   })
       .def_static("window",
                   [](const Expressions& keys, const Expressions& calls, const std::optional<EventTime>& time,
-                     std::int64_t size, std::int64_t slide, std::int64_t gap) {
-                    return QueryHandle{Window{keys, calls, time, size, slide, gap}};
+                     std::int64_t size, std::int64_t slide, std::int64_t gap, std::int64_t idle_ttl) {
+                    return QueryHandle{Window{keys, calls, time, size, slide, gap, idle_ttl}};
                   })
       .def_static(
           "over",
-          [](const Expressions& keys, const Expressions& calls, const EventTime& time, bool rows, Number preceding) {
-            return QueryHandle{Over{keys, calls, time, rows ? FrameUnit::Rows : FrameUnit::Range, preceding}};
+          [](const Expressions& keys, const Expressions& calls, const EventTime& time, bool rows, Number preceding,
+             std::int64_t idle_ttl) {
+            return QueryHandle{Over{keys, calls, time, rows ? FrameUnit::Rows : FrameUnit::Range, preceding, idle_ttl}};
           })
       .def_static("sort", sort)
       .def_static("for_call", [](const Catalog& catalog, const Expression& call, const Expressions& keys) {

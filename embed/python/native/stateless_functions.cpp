@@ -21,29 +21,24 @@ void Session::open() {
   const auto count = [job = std::weak_ptr(job_)](const std::string& name, std::int64_t change) -> std::int64_t {
     return job.expired() ? 0 : (*job.lock())->counters[name] += change;
   };
-  methods_ = function_->adapter.attr("open")(context_.job->parameters, py::cpp_function(count));
+  methods_ = call(function_->adapter.attr("open"), py::cast(context_.job->parameters), py::cpp_function(count));
 }
 
 void Session::close() {
-  if (methods_) with_methods([](py::object& methods) { std::exchange(methods, {}).attr("close")(); });
+  if (methods_) with_methods([](py::object& methods) { call(std::exchange(methods, {}).attr("close")); });
 }
 
 void Session::fail_with(py::error_already_set& error) {
   if (!function_->failure) function_->failure = error.value();
   if (error.trace()) PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
-  throw Error(py::str(error.type().attr("__name__")).cast<std::string>() + ": " +
-              py::str(error.value()).cast<std::string>());
+  throw Error(text_of(error.type().attr("__name__")) + ": " + text_of(error.value()));
 }
 
 void collect_rows(Session& session, py::handle rows, Rows& out) try {
-  for (const py::handle row : rows) {
-    if (py::len(row) != out.columns.size())
-      throw Error("it gives a row of " + std::to_string(py::len(row)) + " values, but has " +
-                  std::to_string(out.columns.size()) + " columns");
-    std::size_t column = 0;
-    for (const py::handle value : row) append_python(out.columns.at(column++), value);
+  for_each_item(rows, [&](py::handle row) {
+    append_fields(out.columns, session.context().result.children, row, kResult);
     out.end_row();
-  }
+  });
 } catch (py::error_already_set& error) {
   session.fail_with(error);
 }
@@ -65,8 +60,10 @@ class PythonScalar : public ScalarKernel {
  protected:
   virtual void append_row(std::span<const Datum> arguments, ColumnBuilder& out) {
     session_.with_methods([&](const py::object& methods) {
-      append_python(out, call_python(session_, methods.attr("eval"), {}, arguments.size(),
-                                     [&](std::size_t i) { return to_python(arguments[i]); }));
+      append_python(out,
+                    call_python(session_, methods.attr("eval"), {}, arguments.size(),
+                                [&](std::size_t i) { return to_python(arguments[i]); }),
+                    kResult);
     });
   }
 
@@ -76,8 +73,10 @@ class PythonScalar : public ScalarKernel {
       const py::object eval = methods.attr("eval");
       for_each_position(rows, [&](std::size_t row) {
         if (!has_row(complete, row)) return out.append_null();
-        append_python(out, call_python(session_, eval, {}, arguments.size(),
-                                       [&](std::size_t i) { return to_python(arguments[i].at(row)); }));
+        append_python(out,
+                      call_python(session_, eval, {}, arguments.size(),
+                                  [&](std::size_t i) { return to_python(arguments[i].at(row)); }),
+                      kResult);
       });
     });
   }
@@ -95,7 +94,7 @@ class VectorizedScalar final : public PythonScalar {
   Column evaluate_columns(std::span<const Column> arguments, std::size_t rows) override {
     Column result = session_.with_methods([&](const py::object& methods) {
       return column_from(call_python(session_, methods.attr("eval"), {}, arguments.size(),
-                                     [&](std::size_t i) { return py::cast(ExportedColumn{arguments[i]}); }));
+                                     [&](std::size_t i) { return as_argument(arguments[i]); }));
     });
     if (result.type != session_.context().result)
       throw Error("it gives " + to_string(result.type) + ", not " + to_string(session_.context().result));

@@ -1,4 +1,5 @@
 /// Batches that are pulled through operators, with the GIL released.
+#include <unistd.h>
 
 #include "bindings.hpp"
 #include "capsules.hpp"
@@ -28,10 +29,15 @@ struct SchemaBatch {
 
   /// Each row as its kind's code and a list of its values.
   py::list list_of(py::object (*convert)(const Datum&)) const {
+    std::vector<Column> columns;
+    for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+      require_supported(schema.fields[i]);
+      columns.push_back(to_plain_type(batch.columns[i]));
+    }
     py::list all;
     for (std::size_t row = 0; row < batch.size; ++row) {
       py::list values;
-      for (const Column& column : batch.columns) values.append(convert(column.at(row)));
+      for (const Column& column : columns) values.append(convert(column.at(row)));
       all.append(py::make_tuple(static_cast<int>(batch.kind(row)), values));
     }
     return all;
@@ -39,31 +45,42 @@ struct SchemaBatch {
 };
 
 /// Each method that gives a new stream uses this one up.
+///
+/// A forked child has none of the threads that an operator or a source may wait for, so it can neither read nor free
+/// a stream of its parent's.
 class Stream {
  public:
-  explicit Stream(BatchStream source) : source_(std::move(source)) {}
+  explicit Stream(BatchStream source) : source_(std::make_unique<BatchStream>(std::move(source))) {}
+  Stream(Stream&&) = default;
+  Stream& operator=(Stream&&) = delete;
+  ~Stream() {
+    if (process_ != getpid()) static_cast<void>(source_.release());
+  }
 
-  const Schema& schema() const { return source_.schema; }
+  const Schema& schema() const { return source_->schema; }
   BatchStream take() {
     claim();
-    return {source_.schema, std::exchange(source_.next, nullptr)};
+    return {schema(), std::exchange(source_->next, nullptr)};
   }
 
   std::optional<SchemaBatch> next() {
     claim();
     const std::unique_ptr<bool, void (*)(bool*)> release(&busy_, [](bool* busy) { *busy = false; });
-    const py::gil_scoped_release unlock;
-    std::optional<Batch> batch = source_.next();
-    return batch ? std::optional(SchemaBatch{source_.schema, std::move(*batch)}) : std::nullopt;
+    const WithoutGil unlock;
+    std::optional<Batch> batch = source_->next();
+    return batch ? std::optional(SchemaBatch{schema(), std::move(*batch)}) : std::nullopt;
   }
 
  private:
   /// The GIL guards `busy_`.
   void claim() {
+    if (process_ != getpid())
+      throw Error("this reader or result was opened before a fork, and belongs to the parent. Open it in the child.");
     if (std::exchange(busy_, true)) throw Error("the stream is used up, or is being read by another thread");
   }
 
-  BatchStream source_;
+  std::unique_ptr<BatchStream> source_;
+  pid_t process_ = getpid();
   bool busy_ = false;
 };
 
@@ -106,16 +123,19 @@ struct BoundOperator {
 };
 
 Table table_from_rows(const Schema& schema, const py::iterable& rows) {
-  const Type row_type = Type::row(schema.fields);
-  std::vector<Value::List> values;
-  for (const py::handle row : rows) {
-    try {
-      values.push_back(from_python(row, row_type).get<Value::List>());
-    } catch (const Error& error) {
-      throw Error("row " + std::to_string(values.size() + 1) + ": " + error.what());
-    }
+  std::vector<ColumnBuilder> columns;
+  for (const Field& field : schema.fields) columns.emplace_back(field.type);
+  Batch batch;
+  try {
+    for_each_item(rows, [&](py::handle row) {
+      append_fields(columns, schema.fields, row, kData);
+      ++batch.size;
+    });
+  } catch (const Error& error) {
+    throw Error("row " + std::to_string(batch.size + 1) + ": " + error.what());
   }
-  return {schema, {make_batch(schema, values)}};
+  for (ColumnBuilder& column : columns) batch.columns.push_back(column.finish());
+  return {schema, {std::move(batch)}};
 }
 
 Stream stream_of(const Table& table) {
@@ -162,7 +182,7 @@ void bind_streams(py::module_& module) {
            })
       .def("collect", [](Stream& stream) {
         const BatchStream source = stream.take();
-        const py::gil_scoped_release unlock;
+        const WithoutGil unlock;
         return collect(source);
       });
 }

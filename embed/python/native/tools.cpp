@@ -16,7 +16,7 @@ void bind_tools(py::module_& module) {
                            const std::vector<std::string>& names) {
     std::vector<Backend> backends;
     for (const std::string& name : names) backends.push_back(parse_backend(name));
-    const py::gil_scoped_release unlock;
+    const WithoutGil unlock;
     Comparison comparison = compare(catalog, job, input, query.query, backends);
     return std::pair(std::move(comparison.result), std::move(comparison.timings));
   });
@@ -29,7 +29,7 @@ void bind_tools(py::module_& module) {
     return std::pair(std::move(sample.input), QueryHandle{std::move(sample.query)});
   });
   module.def("check", [](const Overload& overload, const Job& job, std::uint64_t seed, int trials) {
-    const py::gil_scoped_release unlock;
+    const WithoutGil unlock;
     std::vector<std::pair<std::string, std::optional<std::string>>> results;
     for (PropertyResult& result : check(overload, job, {seed, trials}))
       results.emplace_back(std::move(result.property), std::move(result.counterexample));

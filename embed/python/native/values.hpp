@@ -1,18 +1,59 @@
-/// Python objects to and from lanefold's values. The GIL must be held.
+/// Python objects to and from lanefold's values, by the rules in docs/python.md. The GIL must be held.
 #pragma once
-
-#include <pybind11/pybind11.h>
 
 #include <lanefold/builder.hpp>
 
+#include "gil.hpp"
+
 namespace lanefold::python {
 
-namespace py = pybind11;
+/// An object becomes a value as if by CAST. These are the two points on which its origin matters.
+struct Origin {
+  /// A function's result may be cut to an integer, and an integer result may be rounded. Data may not.
+  bool is_result = false;
+  /// pandas marks a missing value of any type as NaN.
+  bool is_pandas = false;
+};
+
+inline constexpr Origin kData;
+inline constexpr Origin kResult{.is_result = true};
 
 py::object to_python(const Datum& datum);
 
-/// An object of the wrong type, or out of the type's range, is an error.
+/// The type that the object's class stands for, or ANY if it is no scalar's. NULL is that of None, NA and NaT.
+TypeId scalar_type_of(py::handle object);
+
+void append_python(ColumnBuilder& column, py::handle object, Origin origin);
+/// Appends a Row, tuple or dict to a column for each of its fields.
+void append_fields(std::span<ColumnBuilder> columns, const std::vector<Field>& fields, py::handle row, Origin origin);
+/// Appends the values of a column of another type.
+void append_converted(ColumnBuilder& column, const Column& values, Origin origin);
 Value from_python(py::handle object, const Type& type);
-void append_python(ColumnBuilder& column, py::handle object);
+
+/// For each field, which of the `names` is its value's: they match by name if they all can, and else by position.
+std::vector<std::size_t> match_fields(const std::vector<std::string>& names, const std::vector<Field>& fields);
+
+/// A name in a module, imported at its first use.
+class Imported {
+ public:
+  constexpr Imported(const char* module, const char* name) : module_(module), name_(name) {}
+
+  py::handle get() {
+    if (object_ == nullptr)
+      object_ = py::getattr(checked(guarded(PyImport_ImportModule, module_)), name_).release().ptr();
+    return object_;
+  }
+  bool is_class_of(py::handle object) {
+    return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(get().ptr())) != 0;
+  }
+
+ private:
+  const char* module_;
+  const char* name_;
+  PyObject* object_ = nullptr;
+};
+
+inline constinit Imported decimal_class("decimal", "Decimal");
+inline constinit Imported row_class("lanefold.common.types", "Row");
 
 }  // namespace lanefold::python

@@ -34,8 +34,11 @@ class Row:
     def _of(names: Sequence[str], values: list[Any], kind: RowKind = RowKind.INSERT, shows_names: bool = True) -> "Row":
         """As in PyFlink, a collected row prints and compares by position. Here its names can be looked up even so."""
         row = object.__new__(Row)
-        for slot, value in zip(Row.__slots__, (kind, names, shows_names, values), strict=True):
-            object.__setattr__(row, slot, value)
+        assign = object.__setattr__
+        assign(row, "_values", values)
+        assign(row, "_names", names)
+        assign(row, "_shows_names", shows_names)
+        assign(row, "_kind", kind)
         return row
 
     @staticmethod
@@ -93,7 +96,8 @@ class Row:
             object.__setattr__(self, name, value)
 
     def __contains__(self, value: Any) -> bool:
-        return value in self._values
+        """As in PyFlink, this looks among the names if the row shows any."""
+        return value in (self._names if self._shows_names else self._values)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._values)

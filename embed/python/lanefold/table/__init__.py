@@ -11,7 +11,8 @@ from lanefold.table.table import (
     OverWindowedTable,
     Table,
 )
-from lanefold.table.table_environment import EnvironmentSettings, TableConfig, TableEnvironment
+from lanefold.table.table_config import EnvironmentSettings, TableConfig
+from lanefold.table.table_environment import TableEnvironment
 from lanefold.table.table_result import TableResult
 from lanefold.table.types import DataType, DataTypes, TableSchema
 from lanefold.table.udf import AggregateFunction, FunctionContext, ScalarFunction, TableAggregateFunction, TableFunction

@@ -9,10 +9,15 @@ import pyarrow as pa
 
 from lanefold import _native
 from lanefold.common import Row
+from lanefold.table._columns import to_column
+from lanefold.table._pandas import to_argument
 from lanefold.table.types import DataType, native_type
 from lanefold.table.udf import FunctionContext, MetricGroup, Types, UserDefinedFunction, UserDefinedFunctionWrapper
 
 AnyCallable = Callable[..., Any]
+
+_ROWS = (tuple, Row, dict)
+_NOT_MANY_ROWS = (*_ROWS, str, bytes, bytearray)
 
 
 def _listed(types: Types) -> list[_native.Type]:
@@ -33,33 +38,19 @@ def _as_rows(produce: AnyCallable, width: int) -> AnyCallable:
         result = produce(*arguments)
         if result is None:
             return ()
-        if isinstance(result, Row | tuple | str | bytes) or not isinstance(result, Iterable):
+        if isinstance(result, _NOT_MANY_ROWS) or not isinstance(result, Iterable):
             result = (result,)
-        return result if width > 1 else (row if isinstance(row, Row | tuple) else (row,) for row in result)
+        return result if width > 1 else (row if isinstance(row, _ROWS) else (row,) for row in result)
 
     return rows
 
 
-def _column_of(result: Any, type_: pa.DataType) -> pa.Array:
-    if isinstance(result, pa.ChunkedArray):
-        result = result.combine_chunks()
-    if isinstance(result, pa.Array):
-        return result.cast(type_)
-    if hasattr(result, "iloc") and result.ndim == 2:
-        if result.shape[1] != type_.num_fields:
-            raise ValueError(
-                f"the DataFrame has {result.shape[1]} columns, but the result type has {type_.num_fields} fields"
-            )
-        return pa.StructArray.from_arrays(
-            [_column_of(result.iloc[:, i], field.type) for i, field in enumerate(type_)], fields=list(type_)
-        )
-    return _column_of(pa.array(result, type_, from_pandas=True), type_)
-
-
-def _to_pandas(column: pa.Array) -> Any:
-    return (
-        pa.RecordBatch.from_struct_array(column).to_pandas() if pa.types.is_struct(column.type) else column.to_pandas()
-    )
+def _own_copy(function: Any, name: str) -> Any:
+    """PyFlink pickles a function, so each use starts from what the program made, and leaves that unchanged."""
+    try:
+        return copy.deepcopy(function)
+    except Exception as error:
+        raise TypeError(f"{name} cannot be copied ({error}). Make locks, files and connections in open().") from error
 
 
 class Adapter:
@@ -75,10 +66,9 @@ class Adapter:
         self.input_types = None if wrapper.input_types is None or wrapper.row_fields else _listed(wrapper.input_types)
 
     def open(self, parameters: Mapping[str, str], add_to_counter: Callable[[str, int], int]) -> SimpleNamespace:
-        function = self._wrapper.function
+        function = _own_copy(self._wrapper.function, self.name)
         methods = SimpleNamespace(close=lambda: None)
         if isinstance(function, UserDefinedFunction):
-            function = copy.copy(function)  # As in PyFlink, each use has an instance of its own.
             function.open(FunctionContext(parameters, MetricGroup(add_to_counter, self.name)))
             methods.close = function.close
         if self.vectorized:
@@ -105,17 +95,17 @@ class Adapter:
         return lambda *arguments: call(*arguments[:leading], Row._of(names, list(arguments[leading:])))
 
     def _on_columns(self, function: Any) -> AnyCallable:
-        names, to_pandas = self._wrapper.row_fields, self._wrapper.func_type == "pandas"
-        result_type = pa.field(self.result_type).type
+        names, is_pandas = self._wrapper.row_fields, self._wrapper.func_type == "pandas"
+        origin = _native.Origin(is_result=True, is_pandas=is_pandas)
 
         def evaluate(*columns: _native.Column) -> Any:
             arrays: Sequence[Any] = [pa.array(column) for column in columns]
             if names is not None:
                 arrays = [pa.StructArray.from_arrays(arrays, names)]
-            if to_pandas:
-                arrays = [_to_pandas(array) for array in arrays]
+            if is_pandas:
+                arrays = [to_argument(array) for array in arrays]
             if self.kind == "scalar":
-                return _column_of(getattr(function, "eval", function)(*arrays), result_type)
+                return to_column(getattr(function, "eval", function)(*arrays), self.result_type, origin)
             if isinstance(function, UserDefinedFunction):
                 aggregate: Any = function
                 accumulator = aggregate.create_accumulator()
@@ -123,17 +113,7 @@ class Adapter:
                 value = aggregate.get_value(accumulator)
             else:
                 value = function(*arrays)
-            if isinstance(value, pa.Scalar):
-                return value.as_py()
-            # pandas marks a missing value as NaN, and turns integers into floats to do so.
-            if to_pandas and isinstance(value, float):
-                return (
-                    None
-                    if value != value
-                    else int(value)
-                    if pa.types.is_integer(result_type) and value.is_integer()
-                    else value
-                )
-            return value
+            is_missing = is_pandas and _native.scalar_type_of(value) in ("FLOAT", "DOUBLE") and value != value
+            return _native.Column([None if is_missing else value], self.result_type, origin)
 
         return evaluate

@@ -1,7 +1,7 @@
-"""An environment's functions: the native catalog, and the Python functions entered into it."""
+"""The functions that a query can call: the native catalog's, and Python's."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from lanefold import _native
@@ -9,12 +9,18 @@ from lanefold.table._adapter import Adapter
 from lanefold.table.udf import Kind, UserDefinedFunctionWrapper
 
 
+def key_of(function: str | UserDefinedFunctionWrapper) -> str:
+    """Its name in a native expression. Whoever keeps the expression keeps the function, so the id stays its own."""
+    return function if isinstance(function, str) else f"{function.name}#{id(function):x}"
+
+
 class Functions:
+    """An environment's functions by name. Its catalog holds no Python object, which the collector could not see."""
+
     def __init__(self) -> None:
         self.catalog = _native.Catalog()
         self.registered: dict[str, UserDefinedFunctionWrapper] = {}
         """By lower-case name. They hide the catalog's functions from `call`, but not from operators such as +."""
-        self._defined: dict[UserDefinedFunctionWrapper, tuple[str, _native.PythonFunction]] = {}
 
     def load_plugin(self, path: str | os.PathLike[str]) -> list[str]:
         return self.catalog.load_plugin(os.fspath(path))
@@ -25,17 +31,16 @@ class Functions:
     def kind_of(self, function: str | UserDefinedFunctionWrapper) -> Kind:
         return self.catalog.overloads(function)[0].kind if isinstance(function, str) else function.kind
 
-    def key_of(self, function: str | UserDefinedFunctionWrapper) -> str:
-        """Its name in the catalog."""
-        if isinstance(function, str):
-            return function
-        if function not in self._defined:
-            key = f"{function.name}#{len(self._defined) + 1}"
-            self._defined[function] = key, self.catalog.define(key, Adapter(function))
-        return self._defined[function][0]
+
+class QueryCatalog:
+    """A catalog with the Python functions of one execution, so that no two executions share anything that changes."""
+
+    def __init__(self, functions: Functions, called: Iterable[UserDefinedFunctionWrapper]) -> None:
+        self.native = functions.catalog.copy()
+        self._defined = [self.native.define(key_of(function), Adapter(function)) for function in called]
 
     def _take_failure(self) -> BaseException | None:
-        failures = [native.take_failure() for _, native in self._defined.values()]
+        failures = [function.take_failure() for function in self._defined]
         return next((failure for failure in failures if failure is not None), None)
 
     @contextmanager

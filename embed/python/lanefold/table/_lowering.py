@@ -1,28 +1,17 @@
 """Turns the program's expressions into native ones, over one schema."""
 
-import decimal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from lanefold import _native
-from lanefold.table._functions import Functions
+from lanefold.table._functions import Functions, key_of
+from lanefold.table._inference import literal_type
 from lanefold.table.expression import Expression, as_expression
 from lanefold.table.expressions import col
-from lanefold.table.types import DataType, infer_type, native_type
+from lanefold.table.types import DataType, native_type
 from lanefold.table.udf import Kind, UserDefinedFunctionWrapper
 
 _PASSED_ON = {"and", "or", "not", "is_null", "case", "coalesce"}
-
-
-def _literal_type(value: Any) -> _native.Type:
-    if value is None:
-        return _native.Type("NULL")
-    if type(value) is int and -(2**31) <= value < 2**31:
-        return _native.Type("INT")
-    if isinstance(value, decimal.Decimal) and value.is_finite():
-        whole, _, fraction = format(abs(value), "f").partition(".")
-        return _native.Type(f"DECIMAL({max(len(whole.lstrip('0')) + len(fraction), 1)},{len(fraction)})")
-    return infer_type([value], f"the literal {value!r}")
 
 
 def without_alias(expression: Expression) -> tuple[Expression, list[str]]:
@@ -55,12 +44,19 @@ def default_name(expression: Expression) -> str | None:
 
 class Lowering:
     def __init__(
-        self, functions: Functions, schema: _native.Schema, type_of: Callable[[_native.Expression], _native.Type]
+        self,
+        functions: Functions,
+        schema: _native.Schema,
+        schema_after: Callable[[_native.Query, Iterable[UserDefinedFunctionWrapper]], _native.Schema],
     ) -> None:
         self._functions = functions
         self._names = [name for name, _ in schema.fields]
-        self._type_of = type_of
-        self.calls_python = False
+        self._schema_after = schema_after
+        self.python_functions: set[UserDefinedFunctionWrapper] = set()
+        """Those that the expressions lowered so far call."""
+
+    def _type_of(self, expression: _native.Expression) -> _native.Type:
+        return self._schema_after(_native.Query.select([expression], None), self.python_functions).fields[0][1]
 
     def function_of(self, expression: Expression) -> str | UserDefinedFunctionWrapper | None:
         if expression._operation == "distinct":
@@ -98,7 +94,7 @@ class Lowering:
             return _native.Expression.column(detail)
         if operation == "literal":
             return _native.Expression.literal(
-                detail[0], _literal_type(detail[0]) if detail[1] is None else native_type(detail[1])
+                detail[0], literal_type(detail[0]) if detail[1] is None else native_type(detail[1])
             )
         if operation in ("call", "builtin"):
             return self._call(expression)
@@ -121,14 +117,15 @@ class Lowering:
     def _call(self, expression: Expression) -> _native.Expression:
         function = self.function_of(expression)
         assert function is not None
-        self.calls_python |= not isinstance(function, str)
+        if not isinstance(function, str):
+            self.python_functions.add(function)
         counts_rows = function == "count" and [operand._identity() for operand in expression._operands] == [
             col("*")._identity()
         ]
         arguments = [] if counts_rows else [self.lower(operand) for operand in self.expand(expression._operands)]
-        call = _native.Expression.operation("call", arguments, self._functions.key_of(function))
+        call = _native.Expression.operation("call", arguments, key_of(function))
         for name, value in (expression._detail[1] if expression._operation == "call" else {}).items():
-            call.set_parameter(name, value, _literal_type(value))
+            call.set_parameter(name, value, literal_type(value))
         return call
 
     def _add(self, operands: list[_native.Expression]) -> _native.Expression:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from lanefold import _native
 from lanefold.table._lowering import Lowering, default_name, replace_parts, without_alias
-from lanefold.table._plan import Grouping, Plan
+from lanefold.table._plan import Expiring, Grouping, Plan
 from lanefold.table.expression import Expression
 from lanefold.table.expressions import col
 from lanefold.table.types import DataType
@@ -41,7 +42,7 @@ def _event_time(plan: Plan, time: Expression | None) -> tuple[_native.EventTime,
         raise _native.Error("a window's time must be a column")
     name, type_ = plan.schema.fields[plan.schema.index_of(time._detail)]
     # In batch mode all input is at hand, so no row is late.
-    delay = plan.watermarks.get(name) if plan.environment._streaming else None
+    delay = plan.watermarks.get(name) if plan.environment.streaming else None
     return _native.EventTime(name, None if delay is None else _ticks(delay, type_)), type_
 
 
@@ -83,8 +84,9 @@ class Groups:
         counts_rows = self.window.size is not None and self.window.size._operation == "rows"
         time, type_ = (None, None) if counts_rows else _event_time(self.plan, self.window.time)
         size, slide, gap = (_length(length, type_) for length in (self.window.size, self.window.slide, self.window.gap))
+        query = partial(_native.Query.window, keys, lowered, time, size, slide, gap)
         return replace(
-            self.plan.then(_native.Query.window(keys, lowered, time, size, slide, gap), lowering, {}),
+            self.plan.then(Expiring(query) if counts_rows else query(0), lowering, {}),
             multiplies=self.plan.multiplies or slide > 0,
         )
 
@@ -142,9 +144,10 @@ def select_over(plan: Plan, windows: Sequence[OverWindow], expressions: Iterable
         rows = window.reach._operation == "rows"
         preceding = None if window.reach._detail is None else _length(window.reach, None if rows else type_)
         lowered = [lowering.named(call, [name]) for call, name in calls[window.name]]
-        plan = plan.then(
-            _native.Query.over([lowering.lower(key) for key in window.keys], lowered, time, rows, preceding), lowering
-        )
+        keys = [lowering.lower(key) for key in window.keys]
+        query = partial(_native.Query.over, keys, lowered, time, rows, preceding)
+        # As in Flink, a frame of bounded time is left to the watermark.
+        plan = plan.then(Expiring(query) if rows or preceding is None else query(0), lowering)
     return project(plan, outer)
 
 

@@ -19,6 +19,14 @@ class ListView(list[V], Generic[V]):
 
 
 class MapView(dict[K, V], Generic[K, V]):
+    """As in PyFlink's state, a missing key gives None, and removing one does nothing."""
+
+    def __missing__(self, key: K) -> None:
+        return None
+
+    def __delitem__(self, key: K) -> None:
+        self.remove(key)
+
     def put(self, key: K, value: V) -> None:
         self[key] = value
 
@@ -26,7 +34,7 @@ class MapView(dict[K, V], Generic[K, V]):
         self.update(dict_value)
 
     def remove(self, key: K) -> None:
-        del self[key]
+        self.pop(key, None)
 
     def contains(self, key: K) -> bool:
         return key in self

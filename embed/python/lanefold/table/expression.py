@@ -1,10 +1,9 @@
 """Expressions as a program writes them. `_lowering` turns them into native ones."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from lanefold.table.types import DataType
+from lanefold.table.types import DataType
 
 
 class _Function:
@@ -187,7 +186,7 @@ class Expression:
     def alias(self, name: str, *extra_names: str) -> "Expression":
         return Expression("alias", (self,), [name, *extra_names])
 
-    def cast(self, data_type: "DataType | str") -> "Expression":
+    def cast(self, data_type: DataType | str) -> "Expression":
         return Expression("cast", (self,), data_type)
 
     def get(self, name_or_index: str | int) -> "Expression":

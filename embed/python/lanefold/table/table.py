@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from lanefold import _native
 from lanefold.table._lowering import default_name, without_alias
+from lanefold.table._pandas import to_frame
 from lanefold.table._plan import Ordering, Plan
 from lanefold.table._projection import Groups, has_aggregate, project, select_over, spread_row
 from lanefold.table._unsupported import unsupported
@@ -38,6 +39,9 @@ class Table:
         if name == "_plan" or name not in self._plan.names:
             raise AttributeError(f"the table has no column or method {name!r}")
         return col(name)
+
+    def __deepcopy__(self, _memo: object) -> "Table":
+        return self
 
     def select(self, *fields: Any) -> "Table":
         lowering = self._plan.lowering()
@@ -134,6 +138,7 @@ class Table:
         return self.group_by().flat_aggregate(func)
 
     def order_by(self, *fields: Expression) -> "Table":
+        """As in PyFlink, NULL is above every value."""
         lowering = self._plan.lowering()
         keys = [
             (lowering.lower(field._operands[0]), field._detail == "desc")
@@ -186,19 +191,21 @@ class Table:
 
     def to_arrow(self) -> pa.Table:
         """The rows that remain in the end."""
-        stream, _ = self._plan.open(final=True)
+        stream, execution = self._plan.open(final=True)
         return pa.Table.from_batches(
-            [pa.record_batch(batch) for batch in self._plan.batches(stream)], pa.schema(stream.schema)
+            [pa.record_batch(batch) for batch in execution.batches(stream)], pa.schema(stream.schema)
         )
 
     def to_pandas(self) -> Any:
-        return self.to_arrow().to_pandas()
+        table = self.to_arrow()
+        return to_frame(table.column_names, table.columns, table.num_rows)
 
     def to_arrow_changelog(self) -> pa.RecordBatchReader:
         """The changes, computed as they are read. The first column, "op", holds each row's kind."""
-        stream = self._plan.open(final=False)[0].as_changelog()
+        stream, execution = self._plan.open(final=False)
+        stream = stream.as_changelog()
         return pa.RecordBatchReader.from_batches(
-            pa.schema(stream.schema), map(pa.record_batch, self._plan.batches(stream))
+            pa.schema(stream.schema), map(pa.record_batch, execution.batches(stream))
         )
 
     join = left_outer_join = right_outer_join = full_outer_join = unsupported("joins")

@@ -1,9 +1,8 @@
 """Where tables start, and what they share: settings, views and functions."""
 
-import csv
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Self
 
@@ -11,85 +10,15 @@ import pyarrow as pa
 
 from lanefold import _native
 from lanefold._arrow import open_stream
-from lanefold.common import Configuration, Row
-from lanefold.table._functions import Functions
-from lanefold.table._plan import Plan
+from lanefold.common import Configuration, Row, RowKind
+from lanefold.table._columns import columns_of, series_to_column
+from lanefold.table._inference import infer_fields
+from lanefold.table._plan import Environment, Plan
 from lanefold.table._unsupported import unsupported
 from lanefold.table.table import Table
-from lanefold.table.types import DataType, infer_fields, native_type
+from lanefold.table.table_config import EnvironmentSettings, TableConfig
+from lanefold.table.types import DataType, native_type
 from lanefold.table.udf import as_wrapper
-
-
-@dataclass(frozen=True)
-class EnvironmentSettings:
-    streaming: bool = True
-    configuration: Configuration = field(default_factory=Configuration)
-
-    class Builder:
-        def __init__(self) -> None:
-            self._settings = EnvironmentSettings()
-
-        def in_streaming_mode(self) -> Self:
-            self._settings = replace(self._settings, streaming=True)
-            return self
-
-        def in_batch_mode(self) -> Self:
-            self._settings = replace(self._settings, streaming=False)
-            return self
-
-        def with_configuration(self, config: Configuration) -> Self:
-            self._settings.configuration.add_all(config)
-            return self
-
-        def build(self) -> "EnvironmentSettings":
-            return self._settings
-
-    @staticmethod
-    def new_instance() -> "EnvironmentSettings.Builder":
-        return EnvironmentSettings.Builder()
-
-    @staticmethod
-    def in_streaming_mode() -> "EnvironmentSettings":
-        return EnvironmentSettings(streaming=True)
-
-    @staticmethod
-    def in_batch_mode() -> "EnvironmentSettings":
-        return EnvironmentSettings(streaming=False)
-
-    def is_streaming_mode(self) -> bool:
-        return self.streaming
-
-
-class TableConfig:
-    def __init__(self) -> None:
-        self._configuration = Configuration()
-
-    def set(self, key: str, value: str) -> Self:
-        self._configuration.set_string(key, value)
-        return self
-
-    def get(self, key: str, default_value: str) -> str:
-        return self._configuration.to_dict().get(key, default_value)
-
-    def get_configuration(self) -> Configuration:
-        return self._configuration
-
-    def add_configuration(self, configuration: Configuration) -> None:
-        self._configuration.add_all(configuration)
-
-    def _count(self, key: str, default: int) -> int:
-        text = self.get(key, str(default))
-        if not text.strip().isdecimal() or not 0 < int(text) < 2**63:
-            raise _native.Error(f"{key} must be a whole number above 0, but is {text!r}")
-        return int(text)
-
-    def _job_parameters(self) -> dict[str, str]:
-        """Every setting, and the pairs of pipeline.global-job-parameters, written as `a:1,b:2`."""
-        settings = self._configuration.to_dict()
-        prefix = "pipeline.global-job-parameters"
-        pairs = [pair.partition(":") for pair in next(csv.reader([settings.get(prefix, "")], quotechar="'"))]
-        prefixed = {key.removeprefix(prefix + "."): value for key, value in settings.items()}
-        return prefixed | {key.strip(): value.strip() for key, _, value in pairs}
 
 
 def _rereadable(data: Any, row_kind: str | None) -> tuple[_native.Schema, Callable[[], _native.Stream]]:
@@ -99,13 +28,12 @@ def _rereadable(data: Any, row_kind: str | None) -> tuple[_native.Schema, Callab
     once = not hasattr(data, "__len__")
 
     def source() -> _native.Stream:
-        if unread and once:
-            return unread.pop()
-        if once:
+        try:
+            return unread.pop() if once else open_stream(data, row_kind)
+        except IndexError:
             raise _native.Error(
                 f"a {type(data).__name__} can be read only once. Read it into a table first, to use it again."
-            )
-        return open_stream(data, row_kind)
+            ) from None
 
     return (unread[0] if once else unread.pop()).schema, source
 
@@ -114,9 +42,14 @@ class TableEnvironment:
     def __init__(self, settings: EnvironmentSettings) -> None:
         self._config = TableConfig()
         self._config.add_configuration(settings.configuration)
-        self._streaming = settings.streaming and self._config.get("execution.runtime-mode", "").lower() != "batch"
-        self._functions = Functions()
+        streaming = settings.streaming and self._config.get("execution.runtime-mode", "").lower() != "batch"
+        self._shared = Environment(streaming, self._config.get_configuration())
+        self._functions = self._shared.functions
         self._views: dict[str, Table] = {}
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        """The copy of a function that refers to an environment refers to the same one."""
+        return self
 
     @staticmethod
     def create(environment_settings: EnvironmentSettings | Configuration) -> "TableEnvironment":
@@ -126,30 +59,6 @@ class TableEnvironment:
 
     def get_config(self) -> TableConfig:
         return self._config
-
-    def _mini_batch_size(self) -> int | None:
-        if not self._streaming or self._config.get("table.exec.mini-batch.enabled", "").lower() != "true":
-            return None
-        return self._config._count("table.exec.mini-batch.size", 8192)
-
-    def _emission(self) -> _native.Emission:
-        if not self._streaming:
-            return _native.Emission.AT_END
-        return _native.Emission.PER_BATCH if self._mini_batch_size() else _native.Emission.PER_ROW
-
-    def _job(self, threads: int | None) -> _native.Job:
-        settings = self._config._configuration.to_dict()
-        return _native.Job(
-            backend=self._config.get("lanefold.backend", "auto"),
-            isa=settings.get("lanefold.isa"),
-            threads=threads or self._config._count("parallelism.default", 1),
-            parameters=self._config._job_parameters(),
-            files={
-                key.removeprefix("lanefold.file."): path
-                for key, path in settings.items()
-                if key.startswith("lanefold.file.")
-            },
-        )
 
     def from_arrow(
         self,
@@ -176,7 +85,14 @@ class TableEnvironment:
             )
 
         return Table(
-            Plan(self, source, schema, schema, watermarks, source_of=source_of if isinstance(data, pa.Table) else None)
+            Plan(
+                self._shared,
+                source,
+                schema,
+                schema,
+                watermarks,
+                source_of=source_of if isinstance(data, pa.Table) else None,
+            )
         )
 
     def from_elements(
@@ -188,28 +104,37 @@ class TableEnvironment:
             fields = type_.children if type_.name == "ROW" else [("value", type_)]
         else:
             fields = infer_fields(rows, schema)
-        names = {name for name, _ in fields}
-        # A Row with the schema's own names is read by name.
-        table = _native.Table(
-            _native.Schema(fields, False),
-            (row.as_dict() if isinstance(row, Row) and set(row._names) == names else row for row in rows),
-        )
-        return Table(Plan(self, table.stream, table.schema, table.schema))
+        if any(isinstance(row, Row) and row.get_row_kind() != RowKind.INSERT for row in rows):
+            raise _native.Error("from_elements takes only inserts. Give a changelog to from_arrow, with its row_kind.")
+        table = _native.Table(_native.Schema(fields, False), rows)
+        return Table(Plan(self._shared, table.stream, table.schema, table.schema))
 
     def from_pandas(
         self, pdf: Any, schema: DataType | Sequence[str] | Sequence[DataType] | None = None, splits_num: int = 1
     ) -> Table:
-        data = pa.Table.from_pandas(pdf, preserve_index=False)
-        names: Sequence[Any] = data.column_names
-        types: Sequence[Any] = data.schema.types
+        """A table of the values that the DataFrame has now."""
+        names, columns = list(map(str, pdf.columns)), columns_of(pdf)
+        types: Sequence[_native.Type | None] = [None] * len(columns)
         if isinstance(schema, DataType):
-            names, types = schema.field_names(), schema.field_types()
+            if native_type(schema).name != "ROW":
+                raise _native.Error(f"the schema of a DataFrame must be a ROW or a list, not {schema}")
+            columns = [columns[i] for i in _native.match_fields(names, schema.field_names())]
+            names, types = schema.field_names(), list(map(native_type, schema.field_types()))
+        elif schema and len(schema) != len(columns):
+            raise _native.Error(f"the schema has {len(schema)} columns, but the DataFrame has {len(columns)}")
         elif schema and isinstance(schema[0], str):
-            names = schema
+            names = list(map(str, schema))
         elif schema:
-            types = schema
-        arrow_types = [pa.field(native_type(type_)).type if isinstance(type_, DataType) else type_ for type_ in types]
-        return self.from_arrow(data.rename_columns(list(names)).cast(pa.schema(zip(names, arrow_types, strict=True))))
+            types = list(map(native_type, schema))
+        if len(set(names)) < len(names):
+            raise _native.Error(f"the names of the columns must differ, but are {names}")
+        converted = []
+        for name, column, type_ in zip(names, columns, types, strict=True):
+            try:
+                converted.append(series_to_column(column, type_))
+            except (_native.Error, pa.ArrowException) as error:
+                raise _native.Error(f"column {name!r}: {error}") from None
+        return self.from_arrow(pa.table(converted, names))
 
     def create_temporary_view(self, view_path: str, table: Table) -> None:
         if view_path in self._views:
@@ -230,9 +155,9 @@ class TableEnvironment:
         return self._views[path]
 
     def create_temporary_function(self, path: str, function: Any) -> None:
-        if path.lower() in self._functions.registered:
+        named = replace(as_wrapper(function), name=path)
+        if self._functions.registered.setdefault(path.lower(), named) is not named:
             raise _native.Error(f"the function {path!r} already exists")
-        self._functions.registered[path.lower()] = replace(as_wrapper(function), name=path)
 
     def drop_temporary_function(self, path: str) -> bool:
         return self._functions.registered.pop(path.lower(), None) is not None
@@ -244,9 +169,7 @@ class TableEnvironment:
         return sorted(self._functions.registered)
 
     def list_functions(self) -> list[str]:
-        return sorted(
-            {name for name in self._functions.catalog.names() if "#" not in name} | self._functions.registered.keys()
-        )
+        return sorted({*self._functions.catalog.names(), *self._functions.registered})
 
     def load_plugin(self, path: str | os.PathLike[str]) -> list[str]:
         """Adds the functions of a plug-in that `lanefold build` made, and returns their names."""

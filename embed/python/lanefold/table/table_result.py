@@ -1,26 +1,24 @@
 """Collecting and printing a table's changes."""
 
-import decimal
 import itertools
-import math
 import unicodedata
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any, Self
+from typing import Self
 
 from lanefold import _native
 from lanefold._text import printable
 from lanefold.common import Row, RowKind
+from lanefold.table._execution import Execution
 from lanefold.table._plan import Plan
 from lanefold.table.types import DataType, TableSchema
 
 _KINDS = tuple(RowKind)
 _ROWS_AT_ONCE = 4096
-_WIDEST = 30
 _WIDTHS = {"BOOLEAN": 6, "TINYINT": 6, "SMALLINT": 6, "INT": 11, "BIGINT": 20, "DATE": 10}
 
 
 def schema_of(plan: Plan) -> TableSchema:
-    return TableSchema(plan.names, [DataType(type_) for _, type_ in plan.schema.fields])
+    return TableSchema(plan.names, [DataType(type_.plain) for _, type_ in plan.schema.fields])
 
 
 class CloseableIterator:
@@ -45,29 +43,19 @@ class CloseableIterator:
         self.close()
 
 
-def _width(name: str, type_: _native.Type) -> int:
+def _width(name: str, type_: _native.Type, widest: int) -> int:
     """Flink's widths, which follow from the type so that printing can start before the last row."""
     if type_.name == "DECIMAL":
         return max(len(name), type_.precision + 2)
     if type_.name == "TIMESTAMP":
         return max(len(name), 20 + type_.precision if type_.precision else 19)
-    return max(len(name), _WIDTHS.get(type_.name, _WIDEST))
-
-
-def _java_float(text: str) -> str:
-    """Java turns to an exponent outside 0.001 to 10 million."""
-    value = float(text)
-    if not math.isfinite(value) or value == 0:
-        return text
-    number = decimal.Decimal(text).normalize()
-    mantissa, _, exponent = format(number, "f" if 1e-3 <= abs(value) < 1e7 else "E").partition("E")
-    return (mantissa if "." in mantissa else mantissa + ".0") + (f"E{int(exponent)}" if exponent else "")
+    return max(len(name), _WIDTHS.get(type_.name, widest))
 
 
 def _fitted(text: str, width: int) -> str:
     widths = list(itertools.accumulate(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)) or [0]
     if widths[-1] > width:
-        return _fitted(text[: sum(used <= width - 3 for used in widths)] + "...", width)
+        return _fitted(text[: sum(used <= width - 3 for used in widths)] + "..."[:width], width)
     return " " * (width - widths[-1]) + text
 
 
@@ -76,7 +64,7 @@ class TableResult:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._job: _native.Job | None = None
+        self._execution: Execution | None = None
 
     def get_table_schema(self) -> TableSchema:
         return schema_of(self._plan)
@@ -85,11 +73,12 @@ class TableResult:
 
     def get_metrics(self) -> dict[str, float]:
         """The counters and gauges so far: late_rows, dropped_retractions and the functions' own."""
-        return {} if self._job is None else {**self._job.counters, **self._job.gauges}
+        return {} if self._execution is None else dict(self._execution.metrics)
 
     def _batches(self) -> Iterator[_native.Batch]:
-        stream, self._job = self._plan.open(final=not self._plan.environment._streaming)
-        return self._plan.batches(stream.sliced(_ROWS_AT_ONCE))
+        stream, execution = self._plan.open(final=not self._plan.environment.streaming)
+        self._execution = execution
+        return execution.batches(stream.sliced(_ROWS_AT_ONCE))
 
     def collect(self) -> CloseableIterator:
         names = self._plan.names
@@ -104,8 +93,9 @@ class TableResult:
 
     def print(self) -> None:
         fields = self._plan.schema.fields
-        first = 0 if self._plan.environment._streaming else 1
-        widths = [2, *(_width(name, type_) for name, type_ in fields)][first:]
+        first = 0 if self._plan.environment.streaming else 1
+        widest = self._plan.environment.settings().max_column_width
+        widths = [2, *(_width(name, type_.plain, widest) for name, type_ in fields)][first:]
         border = "+" + "+".join("-" * (width + 2) for width in widths) + "+"
 
         def print_line(cells: Sequence[str]) -> None:
@@ -115,17 +105,12 @@ class TableResult:
                 + " |"
             )
 
-        def cell(text: Any, type_: _native.Type) -> str:
-            return "<NULL>" if text is None else _java_float(text) if type_.name in ("FLOAT", "DOUBLE") else str(text)
-
         count = 0
         for kind, texts in (row for batch in self._batches() for row in batch.texts()):
             if count == 0:
                 print(border)
                 print_line(["op", *self._plan.names])
                 print(border)
-            print_line(
-                [str(_KINDS[kind]), *(cell(text, type_) for text, (_, type_) in zip(texts, fields, strict=True))]
-            )
+            print_line([str(_KINDS[kind]), *("<NULL>" if text is None else text for text in texts)])
             count += 1
         print(f"{border}\n{count} row{'s' if count > 1 else ''} in set" if count else "Empty set")

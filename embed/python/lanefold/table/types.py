@@ -1,13 +1,10 @@
 """Data types and schemas."""
 
-import datetime
-import decimal
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from lanefold import _native
-from lanefold.common import Row
 
 
 class DataType:
@@ -47,6 +44,8 @@ class DataType:
             return f"ROW<{', '.join(f'{_quoted(name)} {DataType(child)}' for name, child in own.children)}>"
         if own.name == "ARRAY":
             return f"ARRAY<{DataType(own.children[0][1])}>"
+        if own.name == "TIMESTAMP" and own.zone:
+            return f"TIMESTAMP_LTZ({own.precision})"
         return f"DECIMAL({own.precision}, {own.scale})" if own.name == "DECIMAL" else str(own)
 
 
@@ -96,6 +95,12 @@ class DataTypes:
     @staticmethod
     def TIMESTAMP(precision: int = 6, nullable: bool = True) -> DataType:
         return DataType(f"TIMESTAMP({precision:d})")
+
+    @staticmethod
+    def TIMESTAMP_LTZ(precision: int = 6, nullable: bool = True) -> DataType:
+        return DataType(f"TIMESTAMP_LTZ({precision:d})")
+
+    TIMESTAMP_WITH_LOCAL_TIME_ZONE = TIMESTAMP_LTZ
 
     @staticmethod
     def ARRAY(element_type: DataType, nullable: bool = True) -> DataType:
@@ -151,55 +156,3 @@ class TableSchema:
 
     def __repr__(self) -> str:
         return "root\n" + "".join(f" |-- {name}: {type_}\n" for name, type_ in self._fields.items())
-
-
-# A bool is also an int, and a datetime is also a date, so the order matters.
-_TYPES_OF_VALUES = (
-    (bool, "BOOLEAN"),
-    (int, "BIGINT"),
-    (float, "DOUBLE"),
-    (str, "STRING"),
-    (bytes, "BYTES"),
-    (bytearray, "BYTES"),
-    (decimal.Decimal, "DECIMAL(38,18)"),
-    (datetime.datetime, "TIMESTAMP(6)"),
-    (datetime.date, "DATE"),
-)
-
-
-def infer_type(values: Iterable[Any], where: str) -> _native.Type:
-    """The one type that all the values have. `where` names them in a message."""
-    present = [value for value in values if value is not None]
-    if not present:
-        raise ValueError(f"the type of {where} cannot be told, as it has no values. Give a schema.")
-    first = present[0]
-    if all(isinstance(value, list) for value in present):
-        return _native.Type.array(infer_type((item for value in present for item in value), f"the items of {where}"))
-    if all(isinstance(value, Row | tuple | dict) for value in present):
-        return _native.Type.row(infer_fields(present))
-    names = {
-        next((name for kind, name in _TYPES_OF_VALUES if issubclass(own, kind)), None)
-        for own in set(map(type, present))
-    }
-    if len(names) > 1:
-        raise TypeError(f"{where} mixes values of several types. Give a schema.")
-    if (name := names.pop()) is None:
-        raise TypeError(f"{where} holds a {type(first).__name__}, which has no SQL type")
-    return _native.Type(name)
-
-
-def infer_fields(rows: Sequence[Any], names: Sequence[str] | None = None) -> list[tuple[str, _native.Type]]:
-    if not rows:
-        raise ValueError("the types of an empty table cannot be told. Give a schema.")
-    first = rows[0]
-    if isinstance(first, dict):
-        return [
-            (name, infer_type((row.get(name) for row in rows), f"column {name!r}"))
-            for name in names or sorted({key for row in rows for key in row})
-        ]
-    own = list(first._names if isinstance(first, Row) else getattr(first, "_fields", ()))
-    given = list(names or own)
-    given += [f"_{i + 1}" for i in range(len(given), len(first))]
-    if any(len(row) != len(given) for row in rows):
-        raise ValueError(f"every row must have {len(given)} values")
-    return [(name, infer_type((row[i] for row in rows), f"column {name!r}")) for i, name in enumerate(given)]
