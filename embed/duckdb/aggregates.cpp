@@ -147,9 +147,9 @@ void register_aggregates(duckdb_connection connection, const std::string& name, 
     const auto owned = own(duckdb_create_aggregate_function(), duckdb_destroy_aggregate_function);
     duckdb_aggregate_function function = owned.get();
     duckdb_aggregate_function_set_name(function, name.c_str());
-    for (const Argument& argument : variant.arguments)
-      duckdb_aggregate_function_add_parameter(function, to_duckdb(argument.type).get());
-    duckdb_aggregate_function_set_return_type(function, to_duckdb(variant.result).get());
+    for (const Type& type : variant.parameters)
+      duckdb_aggregate_function_add_parameter(function, to_duckdb(type).get());
+    duckdb_aggregate_function_set_return_type(function, to_duckdb(variant.declared_result()).get());
     duckdb_aggregate_function_set_functions(
         function, [](duckdb_function_info) -> idx_t { return sizeof(State); },
         [](duckdb_function_info, duckdb_aggregate_state state) { state_of(state) = {}; }, update, combine, finalize);

@@ -45,7 +45,9 @@ void read_settings(duckdb_connection connection, Catalog& catalog, Job& job) {
 }
 
 void register_catalog(duckdb_connection connection) {
-  Catalog catalog;
+  const Catalog builtins;
+  const auto shared = std::make_shared<Catalog>(builtins);
+  Catalog& catalog = *shared;
   Job job;
   read_settings(connection, catalog, job);
   std::set<std::string> taken;
@@ -59,7 +61,7 @@ void register_catalog(duckdb_connection connection) {
   const std::string version = duckdb_library_version();
   for (const std::string& name : catalog.names()) {
     if (name == "cast") continue;  // Its result type comes from the syntax of CAST.
-    const std::vector<Variant> variants = variants_of(catalog, name, job);
+    const std::vector<Variant> variants = variants_of(shared, builtins, name, job);
     const FunctionKind kind = catalog.overloads(name)[0]->info.kind;
     const bool aggregate = kind == FunctionKind::Aggregate || kind == FunctionKind::TableAggregate;
     for (const std::string& spelling : {"lf_" + name, name}) {

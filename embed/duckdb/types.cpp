@@ -1,11 +1,11 @@
 #include "duckdb/types.hpp"
 
-#include <lanefold/error.hpp>
+#include <map>
+
+#include <lanefold/numbers.hpp>
 
 namespace lanefold::duckdb {
 namespace {
-
-LogicalType own_type(duckdb_logical_type type) { return own(type, duckdb_destroy_logical_type); }
 
 const std::vector<std::pair<duckdb_type, Type>>& plain_types() {
   static const std::vector<std::pair<duckdb_type, Type>> types{
@@ -24,35 +24,67 @@ const std::vector<std::pair<duckdb_type, Type>>& plain_types() {
       {DUCKDB_TYPE_TIMESTAMP, Type::timestamp(6)},
       {DUCKDB_TYPE_TIMESTAMP_NS, Type::timestamp(9)},
       {DUCKDB_TYPE_TIMESTAMP_TZ, Type::timestamp(6, "UTC")},
+      {DUCKDB_TYPE_TIMESTAMP_TZ_NS, Type::timestamp(9, "UTC")},
       {DUCKDB_TYPE_SQLNULL, TypeId::Null},
       {DUCKDB_TYPE_ANY, TypeId::Any},
   };
   return types;
 }
 
-Type from_duckdb(const LogicalType& owned, int depth) {
-  if (depth > kMaxNesting) throw Error("a type nests deeper than the limit of " + std::to_string(kMaxNesting));
-  duckdb_logical_type type = owned.get();
-  const duckdb_type id = duckdb_get_type_id(type);
-  for (const auto& [theirs, ours] : plain_types()) {
-    if (theirs == id) return ours;
-  }
-  if (id == DUCKDB_TYPE_DECIMAL) return Type::decimal(duckdb_decimal_width(type), duckdb_decimal_scale(type));
-  if (id == DUCKDB_TYPE_LIST) return Type::array(from_duckdb(own_type(duckdb_list_type_child_type(type)), depth + 1));
-  if (id != DUCKDB_TYPE_STRUCT) throw Error("an argument has a type that lanefold lacks. Cast it, say to VARCHAR.");
-  std::vector<Field> fields;
-  for (idx_t i = 0; i < duckdb_struct_type_child_count(type); ++i) {
-    const std::unique_ptr<char, void (*)(void*)> name(duckdb_struct_type_child_name(type, i), duckdb_free);
-    fields.push_back({name.get(), from_duckdb(own_type(duckdb_struct_type_child_type(type, i)), depth + 1)});
-  }
-  return Type::row(std::move(fields));
+/// The message for a type that lanefold cannot hold.
+std::string lacking(duckdb_type id) {
+  static const std::map<duckdb_type, std::string> names{
+      {DUCKDB_TYPE_TIME, "TIME"},   {DUCKDB_TYPE_TIME_NS, "TIME_NS"},   {DUCKDB_TYPE_TIME_TZ, "TIMETZ"},
+      {DUCKDB_TYPE_UUID, "UUID"},   {DUCKDB_TYPE_INTERVAL, "INTERVAL"}, {DUCKDB_TYPE_BIT, "BIT"},
+      {DUCKDB_TYPE_UNION, "UNION"}, {DUCKDB_TYPE_GEOMETRY, "GEOMETRY"}, {DUCKDB_TYPE_VARIANT, "VARIANT"},
+  };
+  const auto found = names.find(id);
+  return "an argument has a type that lanefold lacks" + (found == names.end() ? "" : ", " + found->second) +
+         ". Cast it, say to VARCHAR.";
+}
+
+LogicalType plain_type(duckdb_type id) {
+  LogicalType type = own_type(duckdb_create_logical_type(id));
+  if (duckdb_get_type_id(type.get()) != id) throw Error("this DuckDB is too old for one of the types");
+  return type;
 }
 
 }  // namespace
 
-LogicalType to_duckdb(const Type& type) {
+Type foreign(duckdb_type id) {
+  Type type(TypeId::Opaque);
+  type.precision = id;
+  return type;
+}
+
+Type native(const Type& type) {
+  if (type.id != TypeId::Opaque) return type;
+  switch (type.precision) {
+    case DUCKDB_TYPE_UTINYINT:
+    case DUCKDB_TYPE_USMALLINT:
+    case DUCKDB_TYPE_UINTEGER: return TypeId::BigInt;
+    case DUCKDB_TYPE_UBIGINT:
+    case DUCKDB_TYPE_HUGEINT:
+    case DUCKDB_TYPE_UHUGEINT:
+    case DUCKDB_TYPE_BIGNUM: return Type::decimal(kMaxDecimalDigits, 0);
+    case DUCKDB_TYPE_ENUM: return TypeId::String;
+    default: throw Error(lacking(static_cast<duckdb_type>(type.precision)));
+  }
+}
+
+Type from_duckdb(duckdb_logical_type type) {
+  const duckdb_type id = duckdb_get_type_id(type);
   for (const auto& [theirs, ours] : plain_types()) {
-    if (ours == type) return own_type(duckdb_create_logical_type(theirs));
+    if (theirs == id) return ours;
+  }
+  return id == DUCKDB_TYPE_DECIMAL ? Type::decimal(duckdb_decimal_width(type), duckdb_decimal_scale(type))
+                                   : native(foreign(id));
+}
+
+LogicalType to_duckdb(const Type& type) {
+  if (type.id == TypeId::Opaque) return plain_type(static_cast<duckdb_type>(type.precision));
+  for (const auto& [theirs, ours] : plain_types()) {
+    if (ours == type) return plain_type(theirs);
   }
   if (type.id == TypeId::Decimal) {
     return own_type(
@@ -69,7 +101,5 @@ LogicalType to_duckdb(const Type& type) {
   return own_type(type.id == TypeId::Array ? duckdb_create_list_type(children[0])
                                            : duckdb_create_struct_type(children.data(), names.data(), names.size()));
 }
-
-Type type_of(duckdb_vector vector) { return from_duckdb(own_type(duckdb_vector_get_column_type(vector)), 1); }
 
 }  // namespace lanefold::duckdb

@@ -1,37 +1,45 @@
-/// DuckDB's C API fixes a function's result type when it is registered. So an overload with open types is registered
-/// once for each of the usual ways to settle them.
+/// DuckDB's C API fixes a function's result type when it is registered. A variant is one registered signature, with the
+/// overload that serves it.
 #pragma once
 
 #include <map>
 #include <mutex>
 #include <vector>
 
+#include "duckdb/offers.hpp"
 #include "duckdb/vectors.hpp"
 #include "sql/values.hpp"
 
 namespace lanefold::duckdb {
 
 struct Variant {
-  std::shared_ptr<const Catalog> catalog;  ///< In which the function has this overload alone.
+  std::shared_ptr<const Catalog> catalog;
+  std::shared_ptr<const Catalog> alone;  ///< In which the function has this overload alone.
   std::shared_ptr<const Overload> overload;
-  std::vector<Argument> arguments;  ///< An ANY on which the result does not depend stays ANY.
+  std::vector<Type> parameters;     ///< As DuckDB knows them.
+  std::vector<Argument> arguments;  ///< As the overload takes them. An ANY on which the result does not depend stays.
   Type result;
   Job job;
+  bool keeps_wide_scale = false;  ///< A built-in that is told to give the wide DECIMAL, not the type of Flink's rule.
+  bool loses_places = false;      ///< A plug-in's function that would need the same, and so is refused.
 
+  /// The result as DuckDB knows it.
+  Type declared_result() const;
   /// Whether nothing is left to learn from a call's rows.
   bool is_settled() const;
   /// With the types and the literals that a chunk shows. With no chunk, an ANY is NULL.
   std::vector<Argument> arguments_of(duckdb_data_chunk chunk) const;
-  Resolution resolve(const std::vector<Argument>& actual) const;
+  Resolution resolve(std::vector<Argument> actual) const;
 };
 
-std::vector<Variant> variants_of(const Catalog& catalog, const std::string& name, const Job& job);
+std::vector<Variant> variants_of(const std::shared_ptr<const Catalog>& catalog, const Catalog& builtins,
+                                 const std::string& name, const Job& job);
 
 /// One function opened for one thread.
 template <class Values>
 struct Instance {
-  Instance(const void* of_binding, const Resolution& call, const Job& job)
-      : binding(of_binding), values(call, job), reader(call.context.arguments) {}
+  Instance(const void* of_binding, const Resolution& call, const Variant& variant)
+      : binding(of_binding), values(call, variant.job), reader(call.context.arguments, variant.parameters) {}
 
   const void* binding;  ///< The same for all instances of one call.
   std::mutex mutex;
@@ -48,6 +56,8 @@ class Instances {
  public:
   explicit Instances(Variant variant) : variant_(std::move(variant)), settled_(variant_.is_settled()) {}
 
+  const Variant& variant() const { return variant_; }
+
   Instance<Values>& of_this_thread(duckdb_data_chunk chunk) {
     std::vector<Argument> actual;
     std::string key;
@@ -57,8 +67,8 @@ class Instances {
     auto& by_thread = bindings_[key];
     auto& instance = by_thread[thread_number()];
     if (!instance) {
-      instance = std::make_unique<Instance<Values>>(
-          &by_thread, variant_.resolve(settled_ ? variant_.arguments : actual), variant_.job);
+      instance = std::make_unique<Instance<Values>>(&by_thread,
+                                                    variant_.resolve(settled_ ? variant_.arguments : actual), variant_);
     }
     return *instance;
   }

@@ -3,47 +3,15 @@
 namespace lanefold::duckdb {
 namespace {
 
-/// DuckDB keeps a DECIMAL in the narrowest integer that holds its precision.
-template <class Visit>
-void visit_decimal(const Type& type, Visit visit) {
-  if (type.precision <= 4) return visit(std::int16_t{});
-  if (type.precision <= 9) return visit(std::int32_t{});
-  type.precision <= 18 ? visit(std::int64_t{}) : visit(Int128{});
-}
-
 bool has_same_layout(const Type& type) {
   if (type.id == TypeId::Decimal) return type.precision > 18;
   return type.storage() >= Storage::Int8 && type.storage() <= Storage::Double;
 }
 
-std::string_view text_of(const duckdb_string_t& text) {
-  const std::size_t size = text.value.inlined.length;
-  return {size <= sizeof(text.value.inlined.inlined) ? text.value.inlined.inlined : text.value.pointer.ptr, size};
-}
-
-void append_rows(duckdb_vector vector, std::size_t first, std::size_t rows, ColumnBuilder& out) {
-  const Type& type = out.type();
-  const void* data = duckdb_vector_get_data(vector);
+Block block_in_place(duckdb_vector vector, const Type& type, std::size_t first, std::size_t rows) {
   const std::uint64_t* validity = duckdb_vector_get_validity(vector);
-  for (std::size_t row = first; row < first + rows; ++row) {
-    if (!has_row(validity, row) || type.id == TypeId::Null) {
-      out.append_null();
-    } else if (type.storage() == Storage::Text) {
-      out.append(text_of(static_cast<const duckdb_string_t*>(data)[row]));
-    } else if (type.id == TypeId::Decimal) {
-      visit_decimal(type, [&]<class T>(T) { out.append(Int128{load<T>(data, row)}); });
-    } else if (type.id == TypeId::Array) {
-      const auto entry = load<duckdb_list_entry>(data, row);
-      append_rows(duckdb_list_vector_get_child(vector), entry.offset, entry.length, out.child(0));
-      out.end_nested();
-    } else if (type.id == TypeId::Row) {
-      for (std::size_t i = 0; i < type.children.size(); ++i)
-        append_rows(duckdb_struct_vector_get_child(vector, i), row, 1, out.child(i));
-      out.end_nested();
-    } else {
-      visit_width(width(type.storage()), [&]<class T>(T) { store(out.extend(1), 0, load<T>(data, row)); });
-    }
-  }
+  return {&type, static_cast<const char*>(duckdb_vector_get_data(vector)) + first * width(type.storage()),
+          validity == nullptr || all_rows(validity + first / 64, rows) ? nullptr : validity + first / 64};
 }
 
 void write_lists(const Column& column, std::size_t first, std::size_t rows, duckdb_vector vector, std::size_t to) {
@@ -74,30 +42,40 @@ void write_validity(const Column& column, std::size_t first, std::size_t rows, d
 
 }  // namespace
 
-ChunkReader::ChunkReader(std::span<const Argument> arguments) : readers_(arguments.size()), blocks_(arguments.size()) {
-  for (const Argument& argument : arguments) columns_.emplace_back(argument.type);
+ChunkReader::ChunkReader(std::span<const Argument> arguments, std::span<const Type> parameters)
+    : blocks_(arguments.size()) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const bool keeps_type = i < parameters.size() && !parameters[i].is_open() && parameters[i].children.empty();
+    inputs_.push_back({ColumnBuilder(arguments[i].type), keeps_type, {}, false, {}, {}});
+  }
+}
+
+Block ChunkReader::read(Input& input, duckdb_vector vector, std::size_t first, std::size_t rows) {
+  const Type& type = input.column.type();
+  if (input.keeps_type && input.in_place) return block_in_place(vector, type, first, rows);
+  input.keeps_type&& input.source ? input.source->move_to(vector) : static_cast<void>(input.source.emplace(vector));
+  const Source& source = *input.source;
+  input.in_place = has_same_layout(type) && source.is(type);
+  if (input.in_place) return block_in_place(vector, type, first, rows);
+  std::string repeated = source.repeated_number(first, rows);
+  if (repeated.empty() || repeated != input.repeated || rows > input.column.size()) {
+    input.repeated.clear();
+    input.column.clear();
+    source.append(first, rows, input.column);
+    input.repeated = std::move(repeated);
+  }
+  return input.reader.read(input.column.view(), 0, rows);
 }
 
 std::span<const Block> ChunkReader::read(duckdb_data_chunk chunk, std::size_t first, std::size_t rows) {
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
-    const Type& type = columns_[i].type();
-    if (has_same_layout(type)) {
-      const std::uint64_t* validity = duckdb_vector_get_validity(vector);
-      blocks_[i] = {&type, static_cast<const char*>(duckdb_vector_get_data(vector)) + first * width(type.storage()),
-                    validity == nullptr || all_rows(validity + first / 64, rows) ? nullptr : validity + first / 64};
-    } else {
-      columns_[i].clear();
-      append_rows(vector, first, rows, columns_[i]);
-      blocks_[i] = readers_[i].read(columns_[i].view(), 0, rows);
-    }
-  }
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    blocks_[i] = read(inputs_[i], duckdb_data_chunk_get_vector(chunk, i), first, rows);
   return blocks_;
 }
 
 std::optional<Value> constant_of(duckdb_vector vector, const Type& type, std::size_t rows) {
   ColumnBuilder builder(type);
-  append_rows(vector, 0, rows, builder);
+  Source(vector).append(0, rows, builder);
   const Column& column = builder.view();
   const Value first(column.at(0));
   Value other;
@@ -128,7 +106,9 @@ void write_rows(const Column& column, std::size_t first, std::size_t rows, duckd
     for (std::size_t i = 0; i < rows; ++i) {
       if (!column.has_validity_bit(first + i)) continue;
       const auto text = column.at(first + i).as<std::string_view>();
+      // DuckDB's only answer to a VARCHAR that it cannot hold is to make the row NULL.
       duckdb_vector_assign_string_element_len(vector, to + i, text.data(), text.size());
+      if (!has_row(duckdb_vector_get_validity(vector), to + i)) throw Error("a STRING result is not valid UTF-8");
     }
   } else if (type.id == TypeId::Array) {
     write_lists(column, first, rows, vector, to);

@@ -2,26 +2,38 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include <lanefold/builder.hpp>
 #include <lanefold/context.hpp>
 
-#include "duckdb/api.hpp"
+#include "duckdb/source.hpp"
 
 namespace lanefold::duckdb {
 
 /// Cuts blocks from a chunk. Plain numbers are not copied.
 class ChunkReader {
  public:
-  explicit ChunkReader(std::span<const Argument> arguments);
+  /// `parameters` are the types that DuckDB was told of, if it was.
+  explicit ChunkReader(std::span<const Argument> arguments, std::span<const Type> parameters = {});
 
   /// `first` is a multiple of 64. The blocks last until the next call.
   std::span<const Block> read(duckdb_data_chunk chunk, std::size_t first, std::size_t rows);
 
  private:
-  std::vector<ColumnBuilder> columns_;
-  std::vector<BlockReader> readers_;
+  struct Input {
+    ColumnBuilder column;
+    bool keeps_type;  ///< DuckDB gives one flat type in every call.
+    std::optional<Source> source;
+    bool in_place = false;  ///< The source has the layout of a block.
+    BlockReader reader;
+    std::string repeated;  ///< What the column holds copies of, so that a literal is converted only once.
+  };
+
+  static Block read(Input& input, duckdb_vector vector, std::size_t first, std::size_t rows);
+
+  std::vector<Input> inputs_;
   std::vector<Block> blocks_;
 };
 

@@ -13,13 +13,8 @@ import duckdb
 import lanefold
 import lanefold.duckdb
 import pytest
+from databases import PLUGIN, connect, one
 from pages import run_python_examples
-
-PLUGIN = os.environ["LANEFOLD_TEST_PLUGIN"]
-
-
-def connect(database=":memory:", **options):
-    return duckdb.connect(database, config={"allow_unsigned_extensions": True, "threads": 4}, **options)
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +29,6 @@ def db():
                CREATE VIEW small AS FROM t WHERE i < 5000"""
         )
         yield connection
-
-
-def one(db, query):
-    return db.execute(query).fetchall()[0]
 
 
 PAIRS = [
@@ -211,7 +202,7 @@ def test_an_old_duckdb_gets_no_aggregates_and_says_why():
 import duckdb, lanefold.duckdb
 db = duckdb.connect(config={"allow_unsigned_extensions": True})
 lanefold.duckdb.load(db)
-print(duckdb.__version__[0], db.sql("SELECT lf_upper('a')").fetchone())
+print(duckdb.__version__[0], db.sql("SELECT lf_upper('a'), lf_times(1.1, 3::UBIGINT) = 3.3").fetchone())
 db.execute("SELECT lf_weighted_avg(1, 1)").fetchall()
 """
     path = os.pathsep.join([os.environ["LANEFOLD_OLD_DUCKDB"], os.environ["PYTHONPATH"]])
@@ -222,6 +213,6 @@ db.execute("SELECT lf_weighted_avg(1, 1)").fetchall()
         text=True,
         check=False,
     )
-    assert done.stdout == "1 ('A',)\n"
+    assert done.stdout == "1 ('A', True)\n"
     assert "UserWarning: lanefold's aggregates need DuckDB 2.0" in done.stderr
     assert "weighted_avg needs DuckDB 2.0 or later" in done.stderr
