@@ -1,5 +1,4 @@
 import importlib.util
-import math
 import zipfile
 from pathlib import Path
 
@@ -32,21 +31,21 @@ def small(tmp_path):
     return path
 
 
-def test_flights_match_duckdb(flights, tmp_path):
-    done = run_command("compare", flights / "flights.parquet", *CALL, "--output", tmp_path / "out.parquet")
+@pytest.mark.parametrize(("name", "options"), [("flights.parquet", []), ("flights.csv", ["--null", "NA"])])
+def test_flights_match_exact_fractions_of_duckdbs_sums(flights, tmp_path, name, options):
+    done = run_command("compare", flights / name, *CALL, *options, "--output", tmp_path / "out.parquet")
     assert done.returncode == 0, done.stderr
     assert "All 16 result rows agree" in done.stdout
     assert "native vectorized" in done.stdout
     truth = duckdb.read_parquet(str(flights / "flights.parquet")).filter("arr_delay IS NOT NULL")
-    expected = dict(truth.aggregate("carrier, sum(arr_delay * distance) / sum(distance)").fetchall())
+    sums = truth.aggregate("carrier, sum(arr_delay::BIGINT * distance), sum(distance)").fetchall()
     found = dict(zip(*pq.read_table(tmp_path / "out.parquet").to_pydict().values(), strict=True))
-    assert found.keys() == expected.keys()
-    assert all(math.isclose(found[carrier], expected[carrier], rel_tol=1e-14) for carrier in found)
+    assert found == pytest.approx({carrier: total / weight for carrier, total, weight in sums}, rel=1e-15)
 
 
 def test_a_number_column_read_as_text_names_the_value_and_the_option(flights):
     for call in (CALL, ("--call", "max(arr_delay)")):
-        assert "'arr_delay' was read as text because it holds 'NA'. If that means NULL, name it with --null" in refusal(
+        assert "'arr_delay' was read as text because it holds 'NA' on line 473. If that means NULL" in refusal(
             "compare", flights / "flights.csv", *call
         )
     assert "1272" in run_command("compare", flights / "flights.csv", "--call", "max(arr_delay)", "--null", "NA").stdout
@@ -69,7 +68,7 @@ def test_each_format_gives_the_same_result(tmp_path, name, text, options):
     (tmp_path / name).write_text(text, newline="")
     done = run_command("compare", tmp_path / name, *CALL, *options, "--output", tmp_path / "out.csv")
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["AA,3.5", "UA,"]
+    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ['"AA",3.5', '"UA",']
 
 
 def test_a_late_fraction_is_not_rounded(tmp_path):
@@ -104,12 +103,11 @@ def test_the_environment_forces_an_isa(small, isa):
     assert f"3 rows, {isa}" in run_command("compare", small, *CALL, LANEFOLD_ISA=isa).stdout
 
 
-def test_a_title_above_the_header_gets_advice_that_works_in_an_ascii_terminal(tmp_path):
+def test_a_result_prints_in_an_ascii_terminal(tmp_path):
     path = tmp_path / "titled.csv"
     path.write_text("Report,\ncity,v\nZürich,3\n", encoding="utf-8")
     call = ("--by", "city", "--call", "sum(v)")
-    assert "give --skip" in refusal("compare", path, *call)
-    printed = run_command("compare", path, *call, "--skip", 1, PYTHONIOENCODING="ascii").stdout
+    printed = run_command("compare", path, *call, PYTHONIOENCODING="ascii").stdout
     assert printed.splitlines()[1].split() == ["Z\\xfcrich", "3"]
 
 
@@ -123,8 +121,8 @@ def test_bad_input_gets_one_line(small, tmp_path):
     assert "sum(STRING) has no overload. Available:" in refusal("compare", small, "--call", "sum(carrier)")
     assert "expected an expression" in refusal("compare", small, "--call", "sum(")
     assert "LANEFOLD_ISA: this CPU lacks the ISA" in refusal("compare", small, *CALL, LANEFOLD_ISA=lacking)
-    assert "divide failed at row 3: division by zero" in refusal(
-        "compare", small, "--call", "1 / (distance - 5)", "--output", tmp_path / "out.csv"
+    assert "mod failed at row 3: division by zero (line 4)" in refusal(
+        "compare", small, "--call", "1 % (distance - 5)", "--output", tmp_path / "out.csv"
     )
     assert "would overwrite the input" in refusal("compare", small, *CALL, "--output", small)
     assert "cannot read" in refusal("compare", small, *CALL, "--format", "parquet")
@@ -153,20 +151,6 @@ def test_an_ambiguous_file_is_refused_with_the_way_out(tmp_path, name, text, cau
     assert (
         run_command("compare", tmp_path / name, "--call", "max(v)", *options).stdout.splitlines()[1].strip() == expected
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "is empty"),
-        ("k,v\n", "no rows"),
-        ("k,v\r\na,1\nb,2\r\n", "end alike"),
-        ("k,v\na,1\n  \nb,2\n", "only spaces"),
-    ],
-)
-def test_a_broken_layout_is_named(tmp_path, text, cause):
-    (tmp_path / "a.csv").write_text(text, newline="")
-    assert cause in refusal("compare", tmp_path / "a.csv", "--by", "k", "--call", "sum(v)")
 
 
 def test_blank_rows_are_skipped_and_twin_keys_pointed_out(tmp_path):

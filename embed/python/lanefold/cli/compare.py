@@ -1,23 +1,26 @@
 """`lanefold compare`: one call on the user's file, both ways."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
 import pyarrow as pa
 
 from lanefold import _native
+from lanefold._arrow import open_stream
 from lanefold._comparison import Comparison, compare_calls
 from lanefold._text import aligned
-from lanefold.cli import doubts, files
+from lanefold.cli import doubts, files, output, uses
 from lanefold.cli.options import Commands, add_job_options, load_catalog, make_job
+from lanefold.cli.reading import Loaded, Request, positions
 
 SHOWN_ROWS = 10
 
 
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("compare", help="run a call on a file row at a time and vectorized, and compare")
-    parser.add_argument("path", type=Path, help="Parquet, CSV or JSON lines")
+    parser.add_argument("path", type=Path, help="Parquet, CSV or JSON")
     parser.add_argument("--call", required=True, help="such as 'weighted_avg(arr_delay, distance)'")
     parser.add_argument(
         "--by", action="append", default=[], metavar="COLUMNS", help="the columns to group by, separated by commas"
@@ -31,12 +34,13 @@ def add_commands(commands: Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def _check_output(output: Path, source: Path) -> None:
-    files.format_of(output, "end its name with .parquet, .csv or .jsonl")
-    if not output.parent.is_dir():
-        raise _native.Error(f"there is no folder {str(output.parent)!r} for the output")
-    if output.exists() and source.exists() and output.samefile(source):
+def _output_format(target: Path, source: Path) -> str:
+    kind = files.format_of(target, "end its name with .parquet, .csv or .jsonl")
+    if not target.parent.is_dir():
+        raise _native.Error(f"there is no folder {str(target.parent)!r} for the output")
+    if target.exists() and source.exists() and target.samefile(source):
         raise _native.Error("--output would overwrite the input")
+    return kind
 
 
 def _first_rows(comparison: Comparison) -> str:
@@ -47,42 +51,55 @@ def _first_rows(comparison: Comparison) -> str:
     return text + (f"\n... {table.num_rows:,} rows in all" if table.num_rows > SHOWN_ROWS else "")
 
 
-def _refuse_text_order(data: pa.Table, call: _native.Expression, catalog: _native.Catalog, is_json: bool) -> None:
-    """`max` takes text as readily as numbers, and would put '9' above '10' without a word."""
-    if call.function not in catalog.names() or not any(
-        o.signature.startswith("(DOUBLE") for o in catalog.overloads(call.function)
-    ):
-        return
-    direct = [
-        name for name in data.column_names if name.lower() in {str(argument).lower() for argument in call.arguments}
-    ]
-    if cause := doubts.read_as_text(data.select(direct), is_json):
-        raise _native.Error(f"{call.function} would be given text.{cause} To use it as text, CAST it AS STRING.")
+def _doubt_about_text(loaded: Loaded, names: list[str], request: Request, kind: str) -> str:
+    declared = {name.lower() for name in request.types}
+    chosen = [name for name in loaded.table.column_names if name.lower() in {*map(str.lower, names)} - declared]
+    return doubts.read_as_text(loaded.table.select(chosen), loaded.place, kind == "json")
+
+
+def _dropped_retractions(
+    catalog: _native.Catalog, query: _native.Query, data: pa.Table, options: argparse.Namespace
+) -> int:
+    """In a run of its own, since the comparison runs the query many times."""
+    job, stream = make_job(options), open_stream(data, options.row_kind)
+    stream.through(_native.Operator(catalog, job, stream.schema, [query])).collect()
+    return job.counters.get("dropped_retractions", 0)
 
 
 def run(options: argparse.Namespace) -> int:
     job, catalog = make_job(options), load_catalog(options)
     call = _native.Expression.parse(options.call)
     keys = [name.strip() for names in options.by for name in names.split(",")]
-    if options.output:
-        _check_output(options.output, options.path)
+    output_format = _output_format(options.output, options.path) if options.output else None
     if not options.path.is_file():
         raise _native.Error(f"there is no file {str(options.path)!r}")
     kind = options.format or files.format_of(options.path, "name it with --format")
-    data = files.read(options.path, kind, [*keys, *call.columns(), *filter(None, [options.row_kind])], options)
-    _refuse_text_order(data, call, catalog, kind == "json")
+    request = uses.request_for(call, keys, options)
+    loaded = files.read(options.path, kind, request, options)
+    data = loaded.table
+    # `max` takes text as readily as numbers, and would put '9' above '10' without a word.
+    if doubt := _doubt_about_text(loaded, uses.given_as_numbers(call, catalog), request, kind):
+        raise _native.Error(f"{doubt} To use it as text, CAST it AS STRING.")
+    doubt = _doubt_about_text(loaded, call.columns(), request, kind)
     try:
         comparison = compare_calls(catalog, job, data, {"native": call}, keys, options.row_kind)
     except _native.Error as error:
-        cause = (
-            doubts.read_as_text(data, kind == "json") if data.num_rows else " The file has no rows to take types from."
-        )
-        raise _native.Error(f"{error}{cause if 'STRING' in str(error) else ''}") from None
+        cause = str(error)
+        if kind != "parquet" and (row := re.search(r"\brow (\d+)", cause)) and 0 < int(row[1]) <= data.num_rows:
+            cause += f" ({loaded.place(int(row[1]) - 1)})"
+        raise _native.Error(f"{cause} Note that {doubt}" if doubt and "STRING" in cause else cause) from None
 
-    shown_keys = [name for name in data.column_names if name.lower() in map(str.lower, keys)]
-    if kind != "parquet" and (twins := doubts.twin_keys(data.select(shown_keys))):
-        print(f"lanefold: note: {twins}", file=sys.stderr)
+    notes = list(loaded.notes)
+    if kind != "parquet":
+        notes += [doubt, doubts.twin_keys(data.select(positions(data.column_names, keys)))]
+    if call.function in uses.MEANS and pa.types.is_integer(comparison.result.schema.types[-1]):
+        notes.append("a mean of integers is truncated. For its fraction, CAST the value AS DOUBLE.")
+    query = _native.Query.for_call(catalog, call, [_native.Expression.column(name) for name in keys])
+    if options.row_kind and (dropped := _dropped_retractions(catalog, query, data, options)):
+        notes.append(f"retractions were dropped because their group had no rows: {dropped:,}")
+    for note in filter(None, notes):
+        print(f"lanefold: note: {note}", file=sys.stderr)
+    if output_format and comparison.agree:
+        output.write(comparison.result, options.output, output_format)
     print(_first_rows(comparison), comparison, sep="\n\n")
-    if options.output and comparison.agree:
-        files.write(comparison.result, options.output)
     return 0 if comparison.agree else 1

@@ -1,28 +1,30 @@
 """What a text file may have meant otherwise than it was read. Each function names the cause, or gives an empty text."""
 
-import re
 import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_NUMBER = r"^\s*[-+]?(0|[1-9]\d*|\d*\.\d+)([eE][-+]?\d+)?\s*$"
+from lanefold.cli.numbers import NUMBER
+from lanefold.cli.reading import Place
+
+_NUMBER = rf"(?i)^\s*{NUMBER}\s*$"
 _DATE = r"^(\d{1,4}[-/. ]+(\d{1,2}|\pL{3,9})|\pL{3,9}\.? \d{1,2})[-/., ]+\d{2,4}\b"
-_DAY_AND_MONTH = r"^(?P<a>\d{1,2})[-/.](?P<b>\d{1,2})[-/.]\d{2}"
-_TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 #: Past this many different keys, looking for near twins would take longer than the comparison.
 _MOST_KEYS = 100_000
 
 
 def _texts(table: pa.Table) -> list[tuple[str, pa.ChunkedArray]]:
-    return [pair for pair in zip(table.column_names, table.columns, strict=True) if pa.types.is_string(pair[1].type)]
+    pairs = zip(table.column_names, table.columns, strict=True)
+    return [(name, column) for name, column in pairs if column.type in (pa.string(), pa.large_string())]
 
 
 def _mostly(column: pa.ChunkedArray, pattern: str) -> bool:
-    return bool((pc.mean(pc.match_substring_regex(column, pattern)).as_py() or 0) >= 0.5)
+    """Each spelling counts once, so that many copies of NA do not hide the numbers."""
+    return bool((pc.mean(pc.match_substring_regex(pc.unique(column), pattern)).as_py() or 0) >= 0.5)
 
 
-def read_as_text(table: pa.Table, quotes_count: bool) -> str:
+def read_as_text(table: pa.Table, place: Place, quotes_count: bool) -> str:
     """A column of numbers or dates that came out as text. With `quotes_count`, even if each is a plain number."""
     for name, column in _texts(table):
         odd = column.filter(pc.invert(pc.match_substring_regex(column, _NUMBER)))
@@ -36,29 +38,12 @@ def read_as_text(table: pa.Table, quotes_count: bool) -> str:
         elif not any(c.isdigit() for c in example):
             advice = "If that means NULL, name it with --null."
         elif "," in example:
-            advice = "If that is a decimal comma, add --decimal-comma. Thousands separators must be removed."
+            advice = "Say how its numbers are written, with --decimal-comma or --thousands."
         else:
             advice = "Make it a plain number, or CAST the column."
-        return f" Column {name!r} was read as text because it holds {example[:40]!r}. {advice}"
+        where = place(pc.index(column, example).as_py())
+        return f"column {name!r} was read as text because it holds {example[:40]!r} on {where}. {advice}"
     return ""
-
-
-def ambiguous_dates(as_written: pa.Table) -> str:
-    """Date columns in which no day is above 12, so that day and month could be the other way round."""
-    for name, column in _texts(as_written):
-        parts = pc.extract_regex(column, _DAY_AND_MONTH).combine_chunks()
-        a, b = (part.cast(pa.int32()) for part in parts.flatten())
-        differing = column.filter(pc.not_equal(a, b))
-        if len(differing) > 0 and max(pc.max(a).as_py(), pc.max(b).as_py()) <= 12:
-            return (
-                f"column {name!r} holds dates such as {differing[0].as_py()!r}, in which day and month could be either "
-                "way round. Give their form with --date-format, such as '%d/%m/%Y'."
-            )
-    return ""
-
-
-def totals_label(last_row: tuple[object, ...]) -> str | None:
-    return next((cell for cell in last_row if isinstance(cell, str) and _TOTAL.fullmatch(cell)), None)
 
 
 def twin_keys(keys: pa.Table) -> str:

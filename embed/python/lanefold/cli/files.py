@@ -1,20 +1,15 @@
-"""Reads and writes the user's files, through DuckDB."""
+"""The options for reading the user's file, and the choice of its reader."""
 
 import argparse
-import glob
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import codecs
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from lanefold import _native
-from lanefold.cli import doubts
-
-if TYPE_CHECKING:
-    import duckdb
+from lanefold.cli import csv_input, json_input, parquet_input
+from lanefold.cli.options import name_and_value
+from lanefold.cli.reading import Loaded, Request
 
 FORMATS = {
     ".parquet": "parquet",
@@ -26,23 +21,46 @@ FORMATS = {
     ".jsonl": "json",
     ".ndjson": "json",
 }
-LAYOUT_ADVICE = " All lines must end alike and have the same columns, so a line of only spaces must go."
+_READERS = {"parquet": parquet_input.read, "csv": csv_input.read, "json": json_input.read}
+_TEXT_OPTIONS = ["type", "null", "date_format", "encoding"]
+_CSV_OPTIONS = ["decimal_comma", "thousands", "delimiter", "skip", "comment", "keep_totals"]
+_UNUSED_OPTIONS = {"parquet": _TEXT_OPTIONS + _CSV_OPTIONS, "json": _CSV_OPTIONS, "csv": []}
+
+
+def _character(text: str) -> str:
+    character = "\t" if text == r"\t" else text
+    if len(character) != 1 or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character other than a quote or a line end")
+    return character
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of lines")
+    return int(text)
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"there is no encoding {text!r}") from None
+    return codecs.lookup(text).name
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading the file")
-    group.add_argument("--format", choices=["parquet", "csv", "json"], help="if the file's name does not tell")
-    group.add_argument(
-        "--null", action="append", default=[], metavar="TEXT", help="in CSV, a spelling of NULL, such as NA"
-    )
-    group.add_argument("--decimal-comma", action="store_true", help="in CSV, numbers are written as 1,5")
-    group.add_argument("--delimiter", help="in CSV, what separates the columns (default: detected)")
-    group.add_argument(
-        "--skip", type=int, metavar="LINES", help="in CSV, the lines above the header (default: detected)"
-    )
-    group.add_argument("--date-format", metavar="FORM", help="how dates are written, such as %%d/%%m/%%Y")
-    group.add_argument("--keep-totals", action="store_true", help="in CSV, a last row labelled Total is data")
-    group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], help="of CSV (default: utf-8)")
+    add = parser.add_argument_group("reading the file").add_argument
+    add("--format", choices=list(_READERS), help="if the file's name does not tell")
+    add("--type", action="append", default=[], type=name_and_value, metavar="COLUMN=TYPE", help="such as zip=STRING")
+    add("--null", action="append", default=[], metavar="TEXT", help="a spelling of NULL, such as NA")
+    add("--date-format", metavar="FORM", help="how dates are written, such as %%d/%%m/%%Y")
+    add("--encoding", type=_encoding, help="such as cp1252 or utf-16 (default: utf-8)")
+    add("--decimal-comma", action="store_true", default=None, help="in CSV, numbers are written as 1,5")
+    add("--thousands", type=_character, metavar="MARK", help="in CSV, what groups digits, such as the comma of 1,000")
+    add("--delimiter", type=_character, help="in CSV, what separates the columns (default: as in the header)")
+    add("--skip", type=_count, metavar="LINES", help="in CSV, the lines above the header")
+    add("--comment", type=_character, metavar="MARK", help="in CSV, what starts a line that is no row, such as #")
+    add("--keep-totals", action="store_true", default=None, help="in CSV, a last row labelled Total is data")
 
 
 def format_of(path: Path, advice: str) -> str:
@@ -52,91 +70,15 @@ def format_of(path: Path, advice: str) -> str:
     return FORMATS[suffix]
 
 
-@contextmanager
-def _duckdb(failure: str, advice: str = "") -> Iterator["duckdb.DuckDBPyConnection"]:
-    try:
-        import duckdb  # noqa: PLC0415
-    except ImportError:
-        raise _native.Error("reading files needs DuckDB: install lanefold with its extra, [cli]") from None
-    try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-            yield connection
-    except (duckdb.Error, pa.ArrowException) as error:
-        cause = str(error).partition("Possible ")[0].partition("\n\n")[0].partition(" If this error")[0]
-        if "field format" in cause:
-            advice = ". Give its form with --date-format, such as '%d-%m-%Y'."
-        raise _native.Error(f"{failure}: {' '.join(cause.split())[:400]}{advice}") from None
-
-
-def _relation(connection: Any, path: Path, kind: str, options: argparse.Namespace, **more: Any) -> Any:
-    """Types are judged on the whole file: a late fraction in a column of integers must not be rounded."""
-    name = glob.escape(str(path.absolute()))  # DuckDB would read a name with * or [ as a pattern.
-    if kind == "parquet":
-        return connection.read_parquet(name, hive_partitioning=False)
-    given = {"date_format": options.date_format}
-    if kind == "csv":
-        given |= {"delimiter": options.delimiter, "skiprows": options.skip, "encoding": options.encoding}
-        given |= {"header": True, "na_values": ["", *options.null], "decimal": "," if options.decimal_comma else "."}
-    read = connection.read_csv if kind == "csv" else connection.read_json
-    chosen = {key: value for key, value in given.items() if value is not None}
-    return read(name, sample_size=-1 if kind == "csv" else 2**62, hive_partitioning=False, **chosen, **more)
-
-
-def _without_blank_rows(relation: Any) -> Any:
-    """A spreadsheet saves an empty row as bare separators."""
-    cells = [f"#{position + 1} IS NOT NULL" for position in range(len(relation.columns))]
-    return relation.filter(" OR ".join(cells)) if len(cells) > 1 else relation
-
-
-def _refuse_totals(relation: Any, rows: int) -> None:
-    label = doubts.totals_label(relation.limit(1, rows - 1).fetchall()[0])
-    if label is not None:
-        raise _native.Error(f"the last row is labelled {label!r}. Remove it if it holds totals, or give --keep-totals.")
-
-
-def read(path: Path, kind: str, columns: Sequence[str], options: argparse.Namespace) -> pa.Table:
-    """Only the columns that the call needs, so that the types of the others do not matter."""
+def read(path: Path, kind: str, request: Request, options: argparse.Namespace) -> Loaded:
+    for name in _UNUSED_OPTIONS[kind]:
+        if getattr(options, name) not in (None, []):
+            raise _native.Error(f"--{name.replace('_', '-')} does not apply to a file of the format {kind}")
+    if options.thousands == ("," if options.decimal_comma else "."):
+        raise _native.Error("--thousands names the decimal mark, which is a comma only with --decimal-comma")
     if path.stat().st_size == 0:
         raise _native.Error(f"{str(path)!r} is empty")
-    with _duckdb(f"cannot read {str(path)!r} as {kind}", LAYOUT_ADVICE * (kind == "csv")) as connection:
-        relation = _relation(connection, path, kind, options)
-        names = _native.Schema([(column, _native.Type("NULL")) for column in relation.columns], False)
-        try:
-            wanted = sorted({names.index_of(column) for column in columns}) or [0]
-        except _native.Error as error:
-            advice = f". If that is not the header, give --skip or --delimiter.{LAYOUT_ADVICE}" * (kind == "csv")
-            raise _native.Error(f"{error}{advice}") from None
-        if kind == "csv":
-            relation = _without_blank_rows(relation)
-        table = pa.table(relation.project(", ".join(f"#{position + 1}" for position in wanted)))
-        if kind == "csv" and table.num_rows > 0 and not options.keep_totals:
-            _refuse_totals(relation, table.num_rows)
-        dates = [field.name for field in table.schema if pa.types.is_temporal(field.type)]
-        if dates and kind != "parquet" and not options.date_format:
-            as_text: dict[str, Any] = (
-                {"all_varchar": True} if kind == "csv" else {"columns": dict.fromkeys(dates, "VARCHAR")}
-            )
-            if cause := doubts.ambiguous_dates(
-                pa.table(_relation(connection, path, kind, options, **as_text)).select(dates)
-            ):
-                raise _native.Error(cause)
-        return table.cast(pa.schema(field.with_type(_signed(field.type)) for field in table.schema))
-
-
-def _signed(type_: pa.DataType) -> pa.DataType:
-    """SQL has no unsigned integers."""
-    return pa.int64() if pa.types.is_unsigned_integer(type_) else type_
-
-
-def write(table: pa.Table, path: Path) -> None:
-    """Replaces the file only once the new one is whole."""
-    kind = format_of(path, "end its name with .parquet, .csv or .jsonl")
-    with (
-        tempfile.TemporaryDirectory(dir=path.parent, prefix=".lanefold-") as folder,
-        _duckdb(f"cannot write {str(path)!r}") as connection,
-    ):
-        draft = Path(folder, path.name).absolute()
-        connection.register("result", table)
-        separator = ", DELIMITER '\t'" if ".tsv" in path.suffixes else ""
-        connection.execute(f"COPY result TO ? (FORMAT {kind}{separator})", [str(draft)])
-        draft.replace(path)
+    try:
+        return _READERS[kind](path.absolute(), request, options)
+    except (_native.Error, pa.ArrowException, OSError, UnicodeError, RecursionError) as error:
+        raise _native.Error(f"cannot read {str(path)!r} as {kind}: {' '.join(str(error).splitlines())}") from None

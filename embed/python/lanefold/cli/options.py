@@ -9,7 +9,7 @@ from lanefold import _native
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
-def _name_and_value(text: str) -> tuple[str, str]:
+def name_and_value(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
@@ -27,7 +27,7 @@ def add_job_options(parser: argparse.ArgumentParser) -> None:
         ("--parameter", "NAME=VALUE", "a job parameter"),
         ("--file", "NAME=PATH", "a file that a function asks for by name"),
     ):
-        parser.add_argument(flag, action="append", default=[], type=_name_and_value, metavar=metavar, help=text)
+        parser.add_argument(flag, action="append", default=[], type=name_and_value, metavar=metavar, help=text)
 
 
 def make_job(options: argparse.Namespace) -> _native.Job:

@@ -1,0 +1,59 @@
+"""What a call does with its columns, which decides how a file with no types is read."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from lanefold._native import Catalog, Expression, Type
+from lanefold.cli.reading import Request
+
+MEANS = {"avg", "weighted_avg"}
+
+
+def _parts(expression: Expression) -> Iterator[Expression]:
+    yield expression
+    for argument in expression.arguments:
+        yield from _parts(argument)
+
+
+def _columns_under(call: Expression) -> list[str]:
+    return [name for argument in call.arguments for name in argument.columns()]
+
+
+def _bare_columns(expressions: list[Expression]) -> list[str]:
+    return [name for one in expressions for name in one.columns() if str(one) == str(Expression.column(name))]
+
+
+def _only_cast_to_text(call: Expression) -> set[str]:
+    """These are wanted as they were written, and not as a number would be spelled."""
+    casts = [
+        part.arguments[0]
+        for part in _parts(call)
+        if part.arguments and str(part).startswith(str(Expression.cast(part.arguments[0], Type("STRING"))))
+    ]
+    uses = Counter(_bare_columns(list(_parts(call))))
+    return {name for name, count in Counter(_bare_columns(casts)).items() if count == uses[name]}
+
+
+def request_for(call: Expression, keys: list[str], options: argparse.Namespace) -> Request:
+    types = dict.fromkeys(_only_cast_to_text(call), pa.string())
+    return Request(
+        keys=keys,
+        values=[*call.columns(), *filter(None, [options.row_kind])],
+        distinct=_columns_under(call) if call.distinct else [],
+        divided=[name for part in _parts(call) if part.function in {*MEANS, "divide"} for name in _columns_under(part)],
+        types=types | {name: pa.field(Type(text)).type for name, text in options.type},
+    )
+
+
+def given_as_numbers(call: Expression, catalog: Catalog) -> list[str]:
+    """The columns that go straight to a function that takes numbers, though it may take text too."""
+    return [
+        name
+        for part in _parts(call)
+        if part.function in catalog.names()
+        and any(overload.signature.startswith("(DOUBLE") for overload in catalog.overloads(part.function))
+        for name in _bare_columns(part.arguments)
+    ]
