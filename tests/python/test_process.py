@@ -14,9 +14,9 @@ PRELUDE = """
 import os, sys, threading, time
 from concurrent.futures import ThreadPoolExecutor
 import lanefold, pyarrow as pa
-from lanefold.table import AggregateFunction, EnvironmentSettings, TableEnvironment
+from lanefold.table import EnvironmentSettings, TableEnvironment
 from lanefold.table.expressions import col
-from lanefold.table.udf import udaf, udf, udtf
+from lanefold.table.udf import udf, udtf
 
 env = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
 long = pa.Table.from_batches([pa.record_batch({"v": range(1 << 16)})] * 20_000)
@@ -59,6 +59,7 @@ with ThreadPoolExecutor(8) as pool:
         "table.select(col('v').sin.sum).to_arrow()",
         "table.select(col('v').sin).execute().wait()",
         "all(table.execute().collect())",
+        "env.from_arrow(pa.RecordBatchReader.from_batches(long.schema, trickle())).select(col('v').sum).to_arrow()",
         "all(True for _ in table.select(col('v').sin).to_arrow_changelog())",
         "table.select(udf(lambda v: v, result_type='INT')(col('v'))).execute().wait()",
         "table.select(udf(lambda v: time.sleep(0.001), result_type='INT')(col('v'))).execute().wait()",
@@ -71,6 +72,11 @@ def test_a_daemon_thread_in_a_query_lets_the_program_exit(query):
 class SlowToGo:
     def __del__(self, sleep=time.sleep):
         sleep(0.1)
+
+def trickle():
+    for batch in long.to_batches():
+        time.sleep(0.001)
+        yield batch
 
 sys.lingers = SlowToGo()
 env.get_config().set("parallelism.default", "2")

@@ -275,7 +275,7 @@ def test_a_result_of_the_wrong_size_is_refused(batch):
 def test_each_execution_has_a_deep_copy_of_a_function(batch):
     class Seen:
         def __init__(self):
-            self.values = []
+            self.values, self.module = [], itertools
 
         def __call__(self, value):
             self.values.append(value)

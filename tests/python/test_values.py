@@ -195,6 +195,8 @@ def results(value, text):
     [
         (42 / 10, "BIGINT", 4),
         (-4.9, "INT", -4),
+        (-(2.0**63), "BIGINT", -(2**63)),
+        (Decimal("1.5"), "DECIMAL(8,2)", Decimal("1.50")),
         (Decimal("4.9"), "TINYINT", 4),
         (Decimal("10.00") / 3, "DECIMAL(8,2)", Decimal("3.33")),
         (10 / 3, "DECIMAL(8,2)", Decimal("3.33")),
@@ -237,7 +239,9 @@ def test_a_declared_result_type_acts_as_a_cast(value, text, expected):
     [
         (2**31, "INT", "overflow"),
         (2**64, "BIGINT", "overflow"),
-        (1e19, "BIGINT", "overflow"),
+        (2.0**63, "BIGINT", "overflow"),
+        (128.0, "TINYINT", "overflow"),
+        (Decimal("1E+37"), "DECIMAL(38,2)", "overflow"),
         (math.inf, "BIGINT", "overflow"),
         (1e300, "FLOAT", "overflow"),
         (Decimal("1000000.00"), "DECIMAL(8,2)", "overflow"),
@@ -332,6 +336,13 @@ def test_pandas_data_may_be_changed_in_place_and_the_source_stays(text, nulls):
     copy = ENV.from_pandas(frame)
     frame.loc[0, "v"] = b
     assert collected(table) == collected(copy) == [a, b, *nulls]
+
+
+@pytest.mark.parametrize("items", [[1, 2], [1, None]])
+def test_an_array_in_pandas_data_may_be_changed_in_place_and_the_source_stays(items):
+    table = from_arrow(pa.array([items]))
+    table.to_pandas()["v"][0][0] = 7
+    assert collected(table) == [items]
 
 
 def test_what_python_cannot_hold_is_refused():

@@ -53,7 +53,7 @@ class PythonAccumulator final : public Accumulator {
 
   void merge(GroupId into, GroupId from) override {
     session_.with_methods(
-        [&](const py::object& methods) { call(methods.attr("merge"), state(methods, into), state(methods, from)); });
+        [&](const py::object& methods) { methods.attr("merge")(state(methods, into), state(methods, from)); });
   }
   void swap(GroupId a, GroupId b) override { std::swap(states_[a], states_[b]); }
 

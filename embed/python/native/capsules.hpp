@@ -1,12 +1,14 @@
 /// Arrow's PyCapsule interface. The GIL must be held.
 #pragma once
 
+#include <pybind11/pybind11.h>
+
 #include <lanefold/arrow.hpp>
 #include <lanefold/opaque.hpp>
 
-#include "gil.hpp"
-
 namespace lanefold::python {
+
+namespace py = pybind11;
 
 /// A capsule that releases its struct unless a consumer moves it out.
 template <class Struct, class Fill>
@@ -45,7 +47,7 @@ struct ExportedColumn {
 inline py::object as_argument(const Column& column) { return py::cast(ExportedColumn{to_plain_type(column)}); }
 
 inline Column column_from(py::handle array) {
-  const py::tuple capsules = call(array.attr("__arrow_c_array__"));
+  const py::tuple capsules = array.attr("__arrow_c_array__")();
   return import_column(*open_capsule<ArrowSchema>(capsules[0], "arrow_schema"),
                        open_capsule<ArrowArray>(capsules[1], "arrow_array"));
 }

@@ -11,7 +11,7 @@ ExportedColumn column_of(py::handle values, const Type& type, Origin origin) {
   if (py::hasattr(values, "__arrow_c_array__")) {
     append_converted(column, to_plain_type(column_from(values)), origin);
   } else {
-    for_each_item(values, [&](py::handle value) { append_python(column, value, origin); });
+    for (const py::handle value : values) append_python(column, value, origin);
   }
   return {column.finish()};
 }
@@ -24,7 +24,7 @@ void bind_columns(py::module_& module) {
       .def_readonly("is_result", &Origin::is_result)
       .def_readonly("is_pandas", &Origin::is_pandas);
   py::class_<ExportedColumn>(module, "Column")
-      .def(py::init(&column_of))
+      .def(py::init(&column_of), py::call_guard<SleepsAtExit>())
       .def(
           "__arrow_c_array__", [](const ExportedColumn& self, const py::object&) { return self.capsules(); },
           py::arg("requested_schema") = py::none());

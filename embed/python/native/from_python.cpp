@@ -22,10 +22,11 @@ bool is_sequence(py::handle object) {
 /// The value inside a pyarrow scalar or a NumPy array with no dimensions, if it is one.
 py::object unwrapped(py::handle object) {
   const std::string_view name = class_name(object);
-  if (name.starts_with("pyarrow.") && name.ends_with("Scalar")) return call(object.attr("as_py"));
+  if (name.starts_with("pyarrow.") && name.ends_with("Scalar")) return object.attr("as_py")();
   if (name != "numpy.ndarray" || PySequence_Size(object.ptr()) >= 0) return {};
   PyErr_Clear();
-  return object[py::tuple()];
+  const py::object inner = object[py::tuple()];
+  return class_name(inner) == name ? py::object() : inner;  // It may hold itself.
 }
 
 /// The commonest conversion, without the general one's detours. It leaves an int that does not fit to that.
@@ -62,7 +63,7 @@ std::vector<std::string> names_of(py::handle row) {
   if (PyList_CheckExact(row.ptr())) return names;
   const char* attribute = row_class.is_class_of(row) ? "_names" : class_name(row) == "Series" ? "index" : "_fields";
   if (const py::object own = py::getattr(row, attribute, py::none()); !own.is_none())
-    for_each_item(own, [&](py::handle name) { names.push_back(text_of(name)); });
+    for (const py::handle name : own) names.push_back(text_of(name));
   return names;
 }
 
@@ -72,8 +73,8 @@ py::tuple values_of_mapping(py::handle mapping, const std::vector<Field>& fields
   std::size_t found = 0;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const py::str name(fields[i].name);
-    const bool present = guarded(PySequence_Contains, mapping.ptr(), name.ptr()) == 1;
-    values[i] = present ? checked(guarded(PyObject_GetItem, mapping.ptr(), name.ptr())) : py::none();
+    const bool present = mapping.contains(name);
+    values[i] = present ? py::object(mapping[name]) : py::none();
     found += present ? 1 : 0;
   }
   if (origin.is_result && found < fields.size() && found < py::len(mapping))
@@ -87,7 +88,7 @@ py::tuple values_of(py::handle row, const std::vector<Field>& fields, Origin ori
   if (is_mapping(row)) return values_of_mapping(row, fields, origin);
   const py::object own = row_class.is_class_of(row) ? row.attr("_values") : py::reinterpret_borrow<py::object>(row);
   if (!is_sequence(own) || PyAnySet_Check(own.ptr())) refuse(row, Type::row(fields), "it is no Row, tuple or dict");
-  py::tuple values = checked(guarded(PySequence_Tuple, own.ptr()));
+  py::tuple values = checked(PySequence_Tuple(own.ptr()));
   if (values.size() != fields.size()) refuse(row, Type::row(fields), "its length is " + std::to_string(values.size()));
   const std::vector<std::string> names = names_of(row);
   if (names.size() != fields.size() || std::ranges::equal(names, fields, {}, {}, &Field::name)) return values;
@@ -148,7 +149,7 @@ void append_python(ColumnBuilder& column, py::handle object, Origin origin) {
     return append_scalar(column, object, own, origin);
   } else if (!append_buffer(column.child(0), object)) {
     if (!is_sequence(object)) refuse(object, type, "there is no such cast");
-    for_each_item(object, [&](py::handle item) { append_python(column.child(0), item, origin); });
+    for (const py::handle item : object) append_python(column.child(0), item, origin);
   }
   column.end_nested();
 }

@@ -64,7 +64,7 @@ py::object call_python(Session& session, py::handle callable, py::handle first, 
   if (first) PyTuple_SET_ITEM(arguments.ptr(), 0, first.inc_ref().ptr());
   for (std::size_t i = 0; i < count; ++i)
     PyTuple_SET_ITEM(arguments.ptr(), static_cast<Py_ssize_t>(lead + i), argument_at(i).release().ptr());
-  if (PyObject* result = guarded(PyObject_Call, callable.ptr(), arguments.ptr(), nullptr))
+  if (PyObject* result = PyObject_Call(callable.ptr(), arguments.ptr(), nullptr))
     return py::reinterpret_steal<py::object>(result);
   py::error_already_set error;
   session.fail_with(error);

@@ -80,8 +80,10 @@ void bind_expressions(py::module_& module) {
   py::class_<Expression>(module, "Expression")
       .def_static("parse", &parse_expression)
       .def_static("column", &Expression::column)
-      .def_static("literal", [](py::handle value,
-                                const Type& type) { return Expression::literal(from_python(value, type), type); })
+      .def_static(
+          "literal",
+          [](py::handle value, const Type& type) { return Expression::literal(from_python(value, type), type); },
+          py::call_guard<SleepsAtExit>())
       .def_static("cast", &Expression::cast)
       .def_static("operation", operation)
       .def_property_readonly(

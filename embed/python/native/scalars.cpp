@@ -26,14 +26,14 @@ std::string_view utf8_of(py::handle text) {
 }
 
 double double_of(py::handle object) {
-  const double number = guarded(PyFloat_AsDouble, object.ptr());
+  const double number = PyFloat_AsDouble(object.ptr());
   if (number == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
   return number;
 }
 
 std::optional<std::int64_t> bigint_of(py::handle object) {
   int overflow = 0;
-  const std::int64_t number = guarded(PyLong_AsLongLongAndOverflow, object.ptr(), &overflow);
+  const std::int64_t number = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
   if (number == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
   return overflow == 0 ? std::optional(number) : std::nullopt;
 }
@@ -47,8 +47,7 @@ void append_long_number(ColumnBuilder& column, py::handle number, Origin origin)
   if (to.id == TypeId::Boolean)
     return column.append(py::bool_(py::reinterpret_borrow<py::object>(number)).cast<bool>());
   if (is_float(to)) return append_cast(column, text, TypeId::String, origin);
-  if (to.id == TypeId::String)
-    return column.append(utf8_of(call(call(decimal_class.get(), number).attr("__format__"), py::str("f"))));
+  if (to.id == TypeId::String) return column.append(utf8_of(decimal_class.get()(number).attr("__format__")("f")));
   if (!to.is_integer()) throw Error("there is no such cast");
   parse_decimal(text, 0);  // Refuses 1E+999999999 before Python spells it out.
   const py::object whole = checked(PyNumber_Long(number.ptr()));
@@ -58,9 +57,9 @@ void append_long_number(ColumnBuilder& column, py::handle number, Origin origin)
 
 void append_datetime64(ColumnBuilder& column, py::handle time, Origin origin) {
   static constinit Imported unit_of("numpy", "datetime_data");
-  const auto ticks = call(call(time.attr("view"), py::str("int64")).attr("item")).cast<std::int64_t>();
+  const auto ticks = time.attr("view")("int64").attr("item")().cast<std::int64_t>();
   if (ticks == std::numeric_limits<std::int64_t>::min()) return column.append_null();
-  const auto [unit, step] = call(unit_of.get(), py::object(time.attr("dtype"))).cast<std::pair<std::string, int>>();
+  const auto [unit, step] = unit_of.get()(time.attr("dtype")).cast<std::pair<std::string, int>>();
   constexpr std::array<std::string_view, 4> kUnits{"s", "ms", "us", "ns"};
   const auto* known = std::ranges::find(kUnits, unit);
   if (known != kUnits.end()) {
@@ -68,7 +67,7 @@ void append_datetime64(ColumnBuilder& column, py::handle time, Origin origin) {
     return append_cast(column, narrow<std::int64_t>(Int128{ticks} * step), type, origin);
   }
   if (unit.ends_with('s')) throw Error("its unit is finer than a nanosecond");
-  append_datetime64(column, call(time.attr("astype"), py::str("datetime64[s]")), origin);
+  append_datetime64(column, time.attr("astype")("datetime64[s]"), origin);
 }
 
 std::int64_t days_of(PyObject* date) {
@@ -82,12 +81,12 @@ void append_timestamp(ColumnBuilder& column, py::handle time, Origin origin) {
   if (!PyDateTime_Check(raw)) return append_datetime64(column, time, origin);
   // A pandas Timestamp may have nanoseconds, or a year that its base class cannot hold.
   if (!PyDateTime_CheckExact(raw) && py::hasattr(time, "to_datetime64"))
-    return append_datetime64(column, call(time.attr("to_datetime64")), origin);
+    return append_datetime64(column, time.attr("to_datetime64")(), origin);
   chrono::microseconds ticks = chrono::days(days_of(raw)) + chrono::hours(PyDateTime_DATE_GET_HOUR(raw)) +
                                chrono::minutes(PyDateTime_DATE_GET_MINUTE(raw)) +
                                chrono::seconds(PyDateTime_DATE_GET_SECOND(raw)) +
                                chrono::microseconds(PyDateTime_DATE_GET_MICROSECOND(raw));
-  const py::object offset = PyDateTime_DATE_GET_TZINFO(raw) == Py_None ? py::none() : call(time.attr("utcoffset"));
+  const py::object offset = PyDateTime_DATE_GET_TZINFO(raw) == Py_None ? py::none() : time.attr("utcoffset")();
   if (PyDelta_Check(offset.ptr())) {
     ticks -= chrono::days(PyDateTime_DELTA_GET_DAYS(offset.ptr())) +
              chrono::seconds(PyDateTime_DELTA_GET_SECONDS(offset.ptr())) +
@@ -100,7 +99,7 @@ void append_bytes(ColumnBuilder& column, py::handle object, Origin origin) {
   const py::bytes bytes = checked(PyBytes_FromObject(object.ptr()));
   if (column.type().id == TypeId::Bytes) return column.append(std::string_view(bytes));
   if (column.type().id != TypeId::String) throw Error("there is no such cast");
-  append_scalar(column, call(bytes.attr("decode")), TypeId::String, origin);
+  append_scalar(column, bytes.attr("decode")(), TypeId::String, origin);
 }
 
 }  // namespace
@@ -153,7 +152,7 @@ void append_scalar(ColumnBuilder& column, py::handle object, TypeId own, Origin 
     case TypeId::Boolean: return append_cast(column, PyObject_IsTrue(object.ptr()) == 1, own, origin);
     case TypeId::BigInt: {
       const std::optional<std::int64_t> number = bigint_of(object);
-      if (!number) return append_long_number(column, checked(guarded(PyNumber_Index, object.ptr())), origin);
+      if (!number) return append_long_number(column, checked(PyNumber_Index(object.ptr())), origin);
       return append_cast(column, *number, own, origin);
     }
     case TypeId::Float:
@@ -180,7 +179,7 @@ void append_scalar(ColumnBuilder& column, py::handle object, TypeId own, Origin 
 
 void refuse(py::handle object, const Type& type, const std::string& cause) {
   // Python will not print an int of thousands of digits.
-  const auto shown = py::reinterpret_steal<py::object>(guarded(PyObject_Repr, object.ptr()));
+  const auto shown = py::reinterpret_steal<py::object>(PyObject_Repr(object.ptr()));
   PyErr_Clear();
   throw Error("the " + std::string(class_name(object)) + (shown ? " " + quote(text_of(shown)) : "") +
               " cannot become " + to_string(type) + ": " + cause);

@@ -21,11 +21,11 @@ void Session::open() {
   const auto count = [job = std::weak_ptr(job_)](const std::string& name, std::int64_t change) -> std::int64_t {
     return job.expired() ? 0 : (*job.lock())->counters[name] += change;
   };
-  methods_ = call(function_->adapter.attr("open"), py::cast(context_.job->parameters), py::cpp_function(count));
+  methods_ = function_->adapter.attr("open")(context_.job->parameters, py::cpp_function(count));
 }
 
 void Session::close() {
-  if (methods_) with_methods([](py::object& methods) { call(std::exchange(methods, {}).attr("close")); });
+  if (methods_) with_methods([](py::object& methods) { std::exchange(methods, {}).attr("close")(); });
 }
 
 void Session::fail_with(py::error_already_set& error) {
@@ -35,10 +35,10 @@ void Session::fail_with(py::error_already_set& error) {
 }
 
 void collect_rows(Session& session, py::handle rows, Rows& out) try {
-  for_each_item(rows, [&](py::handle row) {
+  for (const py::handle row : rows) {
     append_fields(out.columns, session.context().result.children, row, kResult);
     out.end_row();
-  });
+  }
 } catch (py::error_already_set& error) {
   session.fail_with(error);
 }

@@ -127,10 +127,10 @@ Table table_from_rows(const Schema& schema, const py::iterable& rows) {
   for (const Field& field : schema.fields) columns.emplace_back(field.type);
   Batch batch;
   try {
-    for_each_item(rows, [&](py::handle row) {
+    for (const py::handle row : rows) {
       append_fields(columns, schema.fields, row, kData);
       ++batch.size;
-    });
+    }
   } catch (const Error& error) {
     throw Error("row " + std::to_string(batch.size + 1) + ": " + error.what());
   }
@@ -152,7 +152,7 @@ void bind_streams(py::module_& module) {
       .def("rows", &SchemaBatch::rows)
       .def("texts", &SchemaBatch::texts);
   py::class_<Table>(module, "Table")
-      .def(py::init(&table_from_rows))
+      .def(py::init(&table_from_rows), py::call_guard<SleepsAtExit>())
       .def_readonly("schema", &Table::schema)
       .def_property_readonly("row_count", &Table::rows)
       .def("stream", &stream_of);

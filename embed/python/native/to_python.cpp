@@ -33,8 +33,8 @@ py::object to_date(std::int64_t days, std::optional<std::int64_t> microseconds =
 py::object to_pandas_timestamp(std::int64_t nanoseconds, bool zoned) try {
   static constinit Imported timestamp_class("pandas", "Timestamp");
   if (nanoseconds == std::numeric_limits<std::int64_t>::min()) throw Error("the lowest TIMESTAMP(9) is NaT to pandas");
-  const py::object time = call(timestamp_class.get(), py::int_(nanoseconds));
-  return zoned ? call(time.attr("tz_localize"), py::str("UTC")) : time;
+  const py::object time = timestamp_class.get()(nanoseconds);
+  return zoned ? time.attr("tz_localize")("UTC") : time;
 } catch (const py::error_already_set& error) {
   if (!error.matches(PyExc_ImportError)) throw;
   throw Error("a datetime cannot hold a timestamp's nanoseconds. Install pandas, or cast it to TIMESTAMP(6).");
@@ -73,7 +73,7 @@ py::object to_nested(const Cell& cell) {
     names.append(column.type.children[i].name);
     items.append(to_python(column.children[i].at(column.offset + cell.row)));
   }
-  return call(row_class.get().attr("_of"), names, items);
+  return row_class.get().attr("_of")(names, items);
 }
 
 }  // namespace
@@ -88,7 +88,7 @@ py::object to_python(const Datum& datum) {
     if constexpr (std::is_same_v<T, Cell>) {
       return to_nested(value);
     } else if constexpr (std::is_same_v<T, Int128>) {
-      return call(decimal_class.get(), py::str(decimal_text(value, type.scale)));
+      return decimal_class.get()(decimal_text(value, type.scale));
     } else if constexpr (std::is_same_v<T, std::string_view>) {
       const char* bytes = value.empty() ? "" : value.data();
       return checked((type.id == TypeId::Bytes ? PyBytes_FromStringAndSize : PyUnicode_FromStringAndSize)(

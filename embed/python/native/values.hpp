@@ -1,11 +1,21 @@
 /// Python objects to and from lanefold's values, by the rules in docs/python.md. The GIL must be held.
 #pragma once
 
+#include <pybind11/pybind11.h>
+
 #include <lanefold/builder.hpp>
 
-#include "gil.hpp"
-
 namespace lanefold::python {
+
+namespace py = pybind11;
+
+/// Takes over a new reference, or throws Python's error.
+inline py::object checked(PyObject* object) {
+  if (object == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(object);
+}
+
+inline std::string text_of(py::handle object) { return py::str(object); }
 
 /// An object becomes a value as if by CAST. These are the two points on which its origin matters.
 struct Origin {
@@ -39,8 +49,7 @@ class Imported {
   constexpr Imported(const char* module, const char* name) : module_(module), name_(name) {}
 
   py::handle get() {
-    if (object_ == nullptr)
-      object_ = py::getattr(checked(guarded(PyImport_ImportModule, module_)), name_).release().ptr();
+    if (object_ == nullptr) object_ = py::getattr(py::module_::import(module_), name_).release().ptr();
     return object_;
   }
   bool is_class_of(py::handle object) {

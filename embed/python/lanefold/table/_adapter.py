@@ -1,8 +1,9 @@
 """Gives each Python function the one shape that the native kernels call."""
 
 import copy
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
@@ -47,8 +48,11 @@ def _as_rows(produce: AnyCallable, width: int) -> AnyCallable:
 
 def _own_copy(function: Any, name: str) -> Any:
     """PyFlink pickles a function, so each use starts from what the program made, and leaves that unchanged."""
+    if isinstance(function, FunctionType):
+        return function
+    modules = {id(module): module for module in list(sys.modules.values())}
     try:
-        return copy.deepcopy(function)
+        return copy.deepcopy(function, modules)  # The modules that it refers to count as copied already.
     except Exception as error:
         raise TypeError(f"{name} cannot be copied ({error}). Make locks, files and connections in open().") from error
 

@@ -3,6 +3,7 @@
 The native module has the rules for each value. pyarrow converts only what it cannot change.
 """
 
+import math
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -34,7 +35,9 @@ def _casts_exactly(source: pa.DataType, target: pa.DataType) -> bool:
     if pa.types.is_integer(source):
         return bool(pa.types.is_integer(target) or pa.types.is_floating(target) or pa.types.is_decimal(target))
     if pa.types.is_floating(source):
-        return bool(target in (source, pa.float64()))
+        return bool(pa.types.is_integer(target) or target in (source, pa.float64()))
+    if pa.types.is_decimal(source):
+        return bool(pa.types.is_decimal(target))
     if pa.types.is_timestamp(source):
         return bool(pa.types.is_timestamp(target))
     return source in (target, pa.null()) or {source, target} <= _TEXTS or {source, target} <= _BYTES
@@ -51,6 +54,11 @@ def _from_arrow(column: Column, type_: _native.Type, origin: _native.Origin) -> 
     if _casts_exactly(array.type, target):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return array if array.type == target else array.cast(target)
+    if (array.type, target) == (pa.float64(), pa.float32()):
+        # pyarrow rounds as CAST does, but takes what is too large for infinity.
+        rounded = array.cast(target)
+        if all(rounded.index(infinity).as_py() < 0 for infinity in (-math.inf, math.inf)):
+            return rounded
     return pa.array(_native.Column(array, type_, origin))
 
 

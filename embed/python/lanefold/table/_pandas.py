@@ -30,8 +30,10 @@ def _is_whole_in_numpy(nested: pa.Array) -> bool:
 
 
 def _nested_series(column: Column) -> Any:
-    if all(map(_is_whole_in_numpy, getattr(column, "chunks", [column]))):
-        return column.to_pandas()
+    chunks = getattr(column, "chunks", [column])
+    if all(map(_is_whole_in_numpy, chunks)):
+        # The items of one chunk would be read-only views. Those of two are copied.
+        return pa.chunked_array([*chunks, pa.array([], column.type)]).to_pandas()
     numpy = _optional("numpy")
 
     def with_arrays(value: Any) -> Any:
