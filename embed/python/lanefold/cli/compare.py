@@ -8,7 +8,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from lanefold import _native
-from lanefold._arrow import open_stream
 from lanefold._comparison import Comparison, compare_calls
 from lanefold._text import aligned
 from lanefold.cli import doubts, files, output, uses
@@ -57,15 +56,6 @@ def _doubt_about_text(loaded: Loaded, names: list[str], request: Request, kind: 
     return doubts.read_as_text(loaded.table.select(chosen), loaded.place, kind == "json")
 
 
-def _dropped_retractions(
-    catalog: _native.Catalog, query: _native.Query, data: pa.Table, options: argparse.Namespace
-) -> int:
-    """In a run of its own, since the comparison runs the query many times."""
-    job, stream = make_job(options), open_stream(data, options.row_kind)
-    stream.through(_native.Operator(catalog, job, stream.schema, [query])).collect()
-    return job.counters.get("dropped_retractions", 0)
-
-
 def run(options: argparse.Namespace) -> int:
     job, catalog = make_job(options), load_catalog(options)
     call = _native.Expression.parse(options.call)
@@ -94,9 +84,8 @@ def run(options: argparse.Namespace) -> int:
         notes += [doubt, doubts.twin_keys(data.select(positions(data.column_names, keys)))]
     if call.function in uses.MEANS and pa.types.is_integer(comparison.result.schema.types[-1]):
         notes.append("a mean of integers is truncated. For its fraction, CAST the value AS DOUBLE.")
-    query = _native.Query.for_call(catalog, call, [_native.Expression.column(name) for name in keys])
-    if options.row_kind and (dropped := _dropped_retractions(catalog, query, data, options)):
-        notes.append(f"retractions were dropped because their group had no rows: {dropped:,}")
+    if comparison.dropped_retractions:
+        notes.append(f"retractions were dropped because their group had no rows: {comparison.dropped_retractions:,}")
     for note in filter(None, notes):
         print(f"lanefold: note: {note}", file=sys.stderr)
     if output_format and comparison.agree:

@@ -54,9 +54,10 @@ def _find_header(head: list[str], request: Request, options: argparse.Namespace)
     wanted = {name.lower() for name in request.columns}
 
     def fit(i: int, mark: str) -> tuple[bool, int, int]:
-        names = _names(_split(head[i], mark))
+        names = _names(next(csv.reader(head[i:], delimiter=mark)))  # A quoted name may go on over several lines.
         # Under a header of one column, a line that some delimiter cuts must be noticed.
-        below = 0 if options.decimal_comma and mark == "," else max(len(_split(one, mark)) for one in head[i:])
+        may_cut = len(names) == 1 and not (options.decimal_comma and mark == ",")
+        below = max(len(_split(line, mark)) for line in head[i:]) if may_cut else 0
         return wanted <= {name.lower().strip('"') for name in names}, len(names), below
 
     def best_delimiter(i: int) -> str:
@@ -136,7 +137,8 @@ def _refuse_thousands(cells: Cells) -> None:
     if cells.all_match(rf"{_THOUSANDS}|\s*[-+]?\d{{1,3}}\s*") and pc.any(found := cells.matches(_THOUSANDS)).as_py():
         raise cells.refusal(
             cells.texts.filter(found)[0].as_py(),
-            f"whose point could separate thousands. Give --decimal-comma --thousands . or --type '{cells.name}=DOUBLE'.",
+            "whose point could separate thousands. "
+            f"If it does, give --decimal-comma --thousands '.', and if not, --type '{cells.name}=DOUBLE'.",
         )
 
 

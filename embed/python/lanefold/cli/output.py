@@ -1,5 +1,6 @@
 """Writes a result to a file, with every digit of every value."""
 
+import itertools
 import json
 import tempfile
 from collections.abc import Sequence
@@ -43,11 +44,21 @@ def _csv_cells(column: pa.ChunkedArray) -> pa.Array:
     return pa.array(_json_texts(values), pa.string(), mask=values.is_null())
 
 
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Of two columns with one name, a reader would keep only one."""
+    taken: list[str] = []
+    for name in names:
+        spellings = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(1)))
+        taken.append(next(one for one in spellings if one not in taken))
+    return taken
+
+
 def _write(table: pa.Table, path: Path, kind: str) -> None:
+    if kind == "parquet":
+        pq.write_table(table, path)
+        return
     with pa.output_stream(path) as file:
-        if kind == "parquet":
-            pq.write_table(table, file)
-        elif kind == "csv":
+        if kind == "csv":
             cells = pa.table([_csv_cells(column) for column in table.columns], table.column_names)
             delimiter = "\t" if ".tsv" in map(str.lower, path.suffixes) else ","
             pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(delimiter=delimiter))
@@ -61,7 +72,7 @@ def write(table: pa.Table, path: Path, kind: str) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".lanefold-") as folder:
         draft = Path(folder, path.name).absolute()
         try:
-            _write(table, draft, kind)
+            _write(table.rename_columns(_distinct(table.column_names)), draft, kind)
         except pa.ArrowException as error:
             advice = "" if kind == "parquet" else ". Parquet holds every type."
             raise _native.Error(f"cannot write {str(path)!r}: {error}{advice}") from None

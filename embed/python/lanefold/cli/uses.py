@@ -33,8 +33,16 @@ def _only_cast_to_text(call: Expression) -> set[str]:
         for part in _parts(call)
         if part.arguments and str(part).startswith(str(Expression.cast(part.arguments[0], Type("STRING"))))
     ]
-    uses = Counter(_bare_columns(list(_parts(call))))
+    uses = Counter(call.columns())
     return {name for name, count in Counter(_bare_columns(casts)).items() if count == uses[name]}
+
+
+def _divided(call: Expression) -> list[str]:
+    """A file with no types declares no integers, so no mean or quotient of its numbers may be truncated."""
+    names = [name for part in _parts(call) if part.function in {*MEANS, "divide"} for name in _columns_under(part)]
+    # A FILTER shows only in the call's text, and in the last of its columns.
+    filter_divides = str(call).count("divide(") > sum(part.function == "divide" for part in _parts(call))
+    return names + (call.columns()[len(_columns_under(call)) :] if filter_divides else [])
 
 
 def request_for(call: Expression, keys: list[str], options: argparse.Namespace) -> Request:
@@ -43,17 +51,19 @@ def request_for(call: Expression, keys: list[str], options: argparse.Namespace) 
         keys=keys,
         values=[*call.columns(), *filter(None, [options.row_kind])],
         distinct=_columns_under(call) if call.distinct else [],
-        divided=[name for part in _parts(call) if part.function in {*MEANS, "divide"} for name in _columns_under(part)],
+        divided=_divided(call),
         types=types | {name: pa.field(Type(text)).type for name, text in options.type},
     )
 
 
 def given_as_numbers(call: Expression, catalog: Catalog) -> list[str]:
-    """The columns that go straight to a function that takes numbers, though it may take text too."""
-    return [
-        name
-        for part in _parts(call)
-        if part.function in catalog.names()
-        and any(overload.signature.startswith("(DOUBLE") for overload in catalog.overloads(part.function))
-        for name in _bare_columns(part.arguments)
-    ]
+    """The columns that go straight to a parameter that takes numbers, though it may take text too."""
+    names = []
+    for part in _parts(call):
+        # Text is meant where it is tested for equality, or stands beside a literal text.
+        means_text = part.function == "equals" or any(str(argument).startswith("'") for argument in part.arguments)
+        for overload in catalog.overloads(part.function) if part.function in catalog.names() and not means_text else []:
+            parameters = overload.signature[1:].partition(") ->")[0].split(", ")
+            pairs = zip(part.arguments, parameters, strict=False)
+            names += _bare_columns([argument for argument, type_ in pairs if type_.startswith("DOUBLE")])
+    return names
