@@ -92,7 +92,7 @@ void widen_decimals(Variant& variant, Resolution& call, bool builtin) {
   if (call.context.result.id != TypeId::Decimal || call.overload->implementation.result_type == nullptr) return;
   const bool has_wide =
       std::ranges::any_of(call.context.arguments, [](const Argument& one) { return one.type == wide_decimal(); });
-  if (!has_wide && !loses_places(*variant.alone, call)) return;
+  if (!has_wide && call.context.result.scale == 0 && !loses_places(*variant.alone, call)) return;
   const Resolution wide = variant.alone->resolve(
       call.context.function, with_open_decimals(call, [](const Type& /*type*/) { return wide_decimal(); }));
   if (loses_places(*variant.alone, wide)) {

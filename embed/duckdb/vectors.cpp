@@ -46,7 +46,7 @@ ChunkReader::ChunkReader(std::span<const Argument> arguments, std::span<const Ty
     : blocks_(arguments.size()) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const bool keeps_type = i < parameters.size() && !parameters[i].is_open() && parameters[i].children.empty();
-    inputs_.push_back({ColumnBuilder(arguments[i].type), keeps_type, {}, false, {}, {}});
+    inputs_.push_back({ColumnBuilder(arguments[i].type), keeps_type, {}, false, {}, {}, {}});
   }
 }
 
@@ -62,9 +62,10 @@ Block ChunkReader::read(Input& input, duckdb_vector vector, std::size_t first, s
     input.repeated.clear();
     input.column.clear();
     source.append(first, rows, input.column);
+    input.block = input.reader.read(input.column.view(), 0, rows);
     input.repeated = std::move(repeated);
   }
-  return input.reader.read(input.column.view(), 0, rows);
+  return input.block;
 }
 
 std::span<const Block> ChunkReader::read(duckdb_data_chunk chunk, std::size_t first, std::size_t rows) {

@@ -28,6 +28,7 @@ class ChunkReader {
     std::optional<Source> source;
     bool in_place = false;  ///< The source has the layout of a block.
     BlockReader reader;
+    Block block;
     std::string repeated;  ///< What the column holds copies of, so that a literal is converted only once.
   };
 

@@ -92,6 +92,7 @@ def test_nulls_and_values_keep_their_rows(db, type_):
         ("lf_times(1.10, 3)", Decimal("3.3")),
         ("lf_times(lf_plus(0.1, 0.2), lf_sum(1.1))", Decimal("0.33")),
         ("lf_divide(2.0, 3)", Decimal("0.666666666666666667")),
+        ("lf_divide(2::HUGEINT, 3::TINYINT)", Decimal("0.666666666666666667")),
         ("lf_round(1.2345, n) FROM (VALUES (3)) v(n)", Decimal("1.235")),
         ("lf_floor(1234567890123456789012345.5)", 1234567890123456789012345),
         ("lf_less_than(0.10000000000000000000001, 0.10000000000000000000002)", True),
