@@ -112,6 +112,11 @@ bool same_bits(T a, T b) {
 }
 
 template <class T>
+std::string text_of(T number) {
+  return to_string(number, std::floating_point<T> ? TypeId::Double : TypeId::BigInt);
+}
+
+template <class T>
 T widened(std::string_view name, const void* narrow, std::size_t row) {
   if (name == "from float") return static_cast<T>(load<float>(narrow, row));
   if (name == "from int8") return load<std::int8_t>(narrow, row);
@@ -143,7 +148,8 @@ void check_primitive(const Primitive& primitive, Isa isa) {
     const bool cautious =
         name == "checked *" && lanes > 1 && found[row] == c[row] && !(is_short(a[row]) && is_short(b[row]));
     if (truth && !same_bits(found[row], *truth) && !cautious)
-      wrong = "row " + std::to_string(row) + " gives " + std::to_string(found[row]) + " for " + std::to_string(*truth);
+      wrong = "row " + std::to_string(row) + " gives " + text_of(found[row]) + " for " + text_of(*truth) + ", of " +
+              text_of(a[row]) + " and " + text_of(b[row]);
   }
   INFO(std::string(name), " of ", std::string(primitive.type), " on ", std::string(to_string(primitive.backend)), ", ",
        std::string(to_string(isa)));
