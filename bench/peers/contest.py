@@ -1,7 +1,6 @@
 """Times lanefold and its rivals on one workload, and checks their answers."""
 
 import hashlib
-import math
 import pickle
 import time
 from dataclasses import dataclass, field
@@ -23,17 +22,28 @@ OURS = "lanefold"
 FAR_BEHIND = 2
 #: unless the run was so short that warming up may explain it.
 SHORT_SECONDS = 0.1
+#: Noise may explain a run of up to this long, so the rival gets a second.
+SECOND_CHANCE_SECONDS = 0.5
+#: One thread takes about twice as long as two at most, so a rival this far behind on two is not run on one.
+HOPELESS = 3
 MOST_TURNS = 15
 
 #: Nanoseconds a row in each turn, by engine.
 Times = dict[str, list[float]]
+#: An engine's name, and the number of one of its ways.
+Formulation = tuple[str, int]
 
 
 @dataclass
 class Entrant:
     name: str
     way: Way
+    number: int = 0
     seconds: list[float] = field(default_factory=list)
+
+    @property
+    def key(self) -> Formulation:
+        return self.name, self.number
 
     def run(self) -> tuple[float, Any]:
         start = time.perf_counter()
@@ -58,6 +68,8 @@ class Rivals:
 class Contest:
     def __init__(self, workload: Workload, reuse_rivals: bool) -> None:
         self._workload = workload
+        self._hopeless: set[Formulation] = set()
+        self._checked: set[Formulation] = set()
         cores.pin(2)
         self._data: pa.Table = workload.data()
         # An answer's digest depends on Polars' hash.
@@ -108,7 +120,12 @@ class Contest:
         section, asked = self._workload.section, (self._data, self._workload.query, threads)
         cores.pin(threads)
         engines = {} if self._reuses else rivals_in(section)
-        rivals = [Entrant(name + way.setting, way) for name, ways in engines.items() for way in ways(*asked)]
+        rivals = [
+            Entrant(name + way.setting, way, number)
+            for name, ways in engines.items()
+            for number, way in enumerate(ways(*asked))
+        ]
+        rivals = [entrant for entrant in rivals if entrant.key not in self._hopeless]
         ours = [Entrant(OURS, way) for way in lanefold_in(section)(*asked)]
         running = self._contenders(rivals) + ours
         for entrant in ours:
@@ -119,20 +136,29 @@ class Contest:
         return self._fastest_ways(ours) | self._rivals.times.setdefault(threads, self._fastest_ways(rivals))
 
     def _contenders(self, rivals: list[Entrant]) -> list[Entrant]:
-        """Warms each up. That run is the only time of those that are left out."""
-        first: list[float] = []
+        """Warms each up. That is the only time of those that are left out."""
+        quickest: dict[Formulation, float] = {}
 
-        def limit() -> float:
-            return max(FAR_BEHIND * min(first, default=math.inf), SHORT_SECONDS)
+        def limit(factor: int = FAR_BEHIND) -> float:
+            return max(factor * min(quickest.values()), SHORT_SECONDS)
+
+        def try_out(entrant: Entrant) -> None:
+            spent, result = entrant.run()
+            quickest[entrant.key] = min(spent, quickest.get(entrant.key, spent))
+            if spent <= limit() and entrant.key not in self._checked:
+                self._check(entrant, result)
+                self._checked.add(entrant.key)
 
         for entrant in rivals:
-            spent, result = entrant.run()
-            first.append(spent)
-            if spent <= limit():
-                self._check(entrant, result)
-            del result
-        for entrant, spent in zip(rivals, first, strict=True):
+            try_out(entrant)
+        for entrant in rivals:
+            if limit() < quickest[entrant.key] < SECOND_CHANCE_SECONDS:
+                try_out(entrant)
+        for entrant in rivals:
+            spent = quickest[entrant.key]
             entrant.seconds = [spent] if spent > limit() else []
+            if spent > limit(HOPELESS):
+                self._hopeless.add(entrant.key)
         return [entrant for entrant in rivals if not entrant.seconds]
 
     def _fastest_ways(self, entrants: list[Entrant]) -> Times:
@@ -143,7 +169,7 @@ class Contest:
 
 
 def _standing(times: Times) -> dict[str, Any]:
-    # A rival that was dropped was not checked, so its one cold run never counts.
+    # A rival that was dropped was not checked, so its time never counts.
     medians = {name: median(turns) for name, turns in times.items() if len(turns) > 1}
     ours = medians.pop(OURS)
     rival = min(medians, key=medians.__getitem__)

@@ -43,7 +43,7 @@ fn serve<V: DBData>(arguments: &[String], value: fn(&[i64]) -> V, query: fn(&Row
             "time" => println!("{}", run(&mut drop)),
             "answer" => {
                 let mut table = BTreeMap::new();
-                run(&mut |changes| {
+                run(&mut |changes: OrdIndexedZSet<i64, i64>| {
                     for (key, value, weight) in changes.iter() {
                         *table.entry([key, value]).or_insert(0) += weight;
                     }
