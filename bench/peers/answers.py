@@ -2,7 +2,7 @@
 
 import polars as pl
 from polars.testing import assert_frame_equal
-from queries import Changelog, Haversine, Moving, PricingSummary, Query
+from queries import Changelog, Grouped, Haversine, Moving, PricingSummary, Query
 
 #: So many that a small answer is compared row by row, and one wrong float in a large one still shows.
 BUCKETS = 2**14
@@ -33,6 +33,8 @@ def digest(answer: pl.DataFrame, query: Query) -> pl.DataFrame:
 
 def difference(found: pl.DataFrame, expected: pl.DataFrame, query: Query) -> str | None:
     relative, absolute = (1e-13, 0.0051) if isinstance(query, PricingSummary) else (RELATIVE_ERROR, 1e-6)
+    if isinstance(query, Grouped) and any(call.function == "stddev" for call in query.calls):
+        absolute = 1e-3  # A peer that subtracts sums of squares gets this much from equal values.
     try:
         assert_frame_equal(found, expected, rel_tol=relative, abs_tol=absolute)
     except AssertionError as error:

@@ -22,8 +22,8 @@ OURS = "lanefold"
 FAR_BEHIND = 2
 #: unless the run was so short that warming up may explain it.
 SHORT_SECONDS = 0.1
-#: Noise may explain a run of up to this long, so the rival gets a second.
-SECOND_CHANCE_SECONDS = 0.5
+#: Noise, or the first touch of fresh memory, may explain a run this long, so the rival gets another.
+SECOND_CHANCE_SECONDS = 1
 #: One thread takes about twice as long as two at most, so a rival this far behind on two is not run on one.
 HOPELESS = 3
 MOST_TURNS = 15
