@@ -1,13 +1,14 @@
 //! dbsp-peer QUERY WORKERS STEP_ROWS FILE: runs a changelog through Feldera's dbsp, taking the output after each step.
 //! FILE holds rows of four i64: key, value, weight, sign. Each line of input gets one of output: for "time", the seconds
 //! of a run; for "answer", the rows that a run leaves standing, as JSON; for any other, nothing.
-use dbsp::typed_batch::IndexedZSetReader;
+use dbsp::typed_batch::{IndexedZSetReader, SpineSnapshot};
 use dbsp::utils::Tup2;
 use dbsp::{DBData, OrdIndexedZSet, RootCircuit, Runtime, Stream};
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 type Rows<V> = Stream<RootCircuit, OrdIndexedZSet<i64, V>>;
+type Changes = SpineSnapshot<OrdIndexedZSet<i64, i64>>;
 
 fn serve<V: DBData>(arguments: &[String], value: fn(&[i64]) -> V, query: fn(&Rows<V>) -> Rows<i64>) {
     let workers: usize = arguments[2].parse().unwrap();
@@ -19,14 +20,15 @@ fn serve<V: DBData>(arguments: &[String], value: fn(&[i64]) -> V, query: fn(&Row
         .collect();
     let row = |row: &[i64]| Tup2(row[0], Tup2(value(row), row[3]));
 
-    let run = |take: &mut dyn FnMut(OrdIndexedZSet<i64, i64>)| {
+    let run = |take: &mut dyn FnMut(Changes)| {
         let steps: Vec<Vec<_>> = words
             .chunks(4 * step_rows)
             .map(|step| step.chunks(4).map(row).collect())
             .collect();
         let (mut circuit, (input, output)) = Runtime::init_circuit(workers, move |circuit| {
             let (rows, input) = circuit.add_input_indexed_zset::<i64, V>();
-            Ok((input, query(&rows).output()))
+            // A long step gives its changes in parts, of which `output` would keep only the last.
+            Ok((input, query(&rows).accumulate_output()))
         })
         .unwrap();
         let start = Instant::now();
@@ -43,7 +45,7 @@ fn serve<V: DBData>(arguments: &[String], value: fn(&[i64]) -> V, query: fn(&Row
             "time" => println!("{}", run(&mut drop)),
             "answer" => {
                 let mut table = BTreeMap::new();
-                run(&mut |changes: OrdIndexedZSet<i64, i64>| {
+                run(&mut |changes: Changes| {
                     for (key, value, weight) in changes.iter() {
                         *table.entry([key, value]).or_insert(0) += weight;
                     }
