@@ -151,6 +151,33 @@ TEST_CASE("casts convert exactly or name the value that does not fit") {
   CHECK(evaluate("CAST(1 AS DATE)") == "error: cannot cast INT to DATE");
 }
 
+TEST_CASE("a finite DOUBLE that no FLOAT is near is refused") {
+  CHECK(evaluate(values("DOUBLE", {3.4028235e38, 1e-60, -kInf}), "CAST(CAST(v AS FLOAT) AS STRING)") ==
+        "3.4028235E38, 0.0, -Infinity");
+  CHECK(evaluate(values("DOUBLE", {1.0, -3.4028236e38}), "CAST(v AS FLOAT)") == Mentions{"row 2: overflow"});
+  CHECK(evaluate("CAST(1e300 AS FLOAT)") == Mentions{"does not fit a FLOAT"});
+}
+
+TEST_CASE("only bytes that are UTF-8 are cast to STRING") {
+  CHECK(evaluate(values("BYTES", {"é😀", "", kNull}), "CAST(v AS STRING)") == "é😀, , NULL");
+  // A stray byte, a cut character, an overlong form, a surrogate, and what lies past the last code point.
+  for (const char* bad : {"a\xFF", "a\xF0\x9F", "a\xC0\x80", "a\xED\xA0\x80", "a\xF4\x90\x80\x80"})
+    CHECK(evaluate(values("BYTES", {"ok", bad}), "CAST(v AS STRING)") ==
+          Mentions{"row 2: the bytes are not UTF-8, from byte 2"});
+}
+
+TEST_CASE("a sort can put NULL highest, and counts the retractions that match no row") {
+  const Table input = values("INT", {2, kNull, 1});
+  CHECK(everywhere(input, {Sort{{{.expression = "v", .null_is_highest = true}}}}) == Lines{"1", "2", "NULL"});
+  CHECK(everywhere(input, {Sort{{{.expression = "v", .descending = true, .null_is_highest = true}}}}) ==
+        Lines{"NULL", "2", "1"});
+  for_both_engines([](Job& job) {
+    const Table changes = changelog("v INT", {{"-D", 1}, {"+I", 1}, {"+I", 2}, {"-D", 2}, {"-U", 2}});
+    CHECK(lines(run(job, changes, {Sort{{{"v"}}}})) == Lines{"1"});
+    CHECK(job.counters["dropped_retractions"] == 2);
+  });
+}
+
 TEST_CASE("string functions agree between their ASCII and Unicode paths, and survive bad UTF-8") {
   const Table ascii = values("STRING", {"Hello, World", "", kNull, "@[`{"});
   CHECK(evaluate(ascii, "upper(v) || lower(v)") == "HELLO, WORLDhello, world, , NULL, @[`{@[`{");

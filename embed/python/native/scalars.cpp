@@ -18,13 +18,6 @@ constexpr const char* kNotWhole = "the number would change. Round it first.";
 
 bool is_float(const Type& type) { return type.id == TypeId::Float || type.id == TypeId::Double; }
 
-std::string_view utf8_of(py::handle text) {
-  Py_ssize_t size = 0;
-  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
-  if (bytes == nullptr) throw py::error_already_set();
-  return {bytes, static_cast<std::size_t>(size)};
-}
-
 double double_of(py::handle object) {
   const double number = PyFloat_AsDouble(object.ptr());
   if (number == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
@@ -129,13 +122,8 @@ TypeId scalar_type_of(py::handle object) {
 
 void append_cast(ColumnBuilder& column, const Value& value, const Type& from, Origin origin) {
   const Type& to = column.type();
-  if (is_float(from)) {
-    const double number = value.get<double>();
-    if (std::isnan(number) && !is_float(to))
-      return origin.is_pandas ? column.append_null() : fail("NaN is only for FLOAT and DOUBLE. NULL is None.");
-    if (to.id == TypeId::Float && std::isfinite(number) && std::isinf(static_cast<float>(number)))
-      throw Error("overflow: " + to_string(value, from) + " does not fit a FLOAT");
-  }
+  if (is_float(from) && !is_float(to) && std::isnan(value.get<double>()))
+    return origin.is_pandas ? column.append_null() : fail("NaN is only for FLOAT and DOUBLE. NULL is None.");
   const bool is_alike = from.id == to.id && from.precision == to.precision && from.scale == to.scale;
   if (is_alike || (from.is_integer() && to.is_integer())) return column.append(value);
   if (!builtins::can_cast(from, to)) throw Error("cannot cast " + to_string(from) + " to " + to_string(to));

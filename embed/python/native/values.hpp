@@ -17,6 +17,14 @@ inline py::object checked(PyObject* object) {
 
 inline std::string text_of(py::handle object) { return py::str(object); }
 
+/// It lasts as long as the str does.
+inline std::string_view utf8_of(py::handle text) {
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (bytes == nullptr) throw py::error_already_set();
+  return {bytes, static_cast<std::size_t>(size)};
+}
+
 /// An object becomes a value as if by CAST. These are the two points on which its origin matters.
 struct Origin {
   /// A function's result may be cut to an integer, and an integer result may be rounded. Data may not.

@@ -1,5 +1,7 @@
 #include <lanefold/builtins/cast.hpp>
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <charconv>
 #include <chrono>
@@ -51,6 +53,16 @@ Value parse_time(const std::string& text, const Type& to) {
   return seconds_to_time({timegm(&parts) * kPowersOfTen[9] + nanoseconds, 9}, to);
 }
 
+void require_utf8(std::string_view bytes) {
+  const std::ptrdiff_t size = std::ssize(bytes);
+  for (std::ptrdiff_t at = 0; at < size;) {
+    const std::ptrdiff_t start = at;
+    UChar32 code_point = 0;
+    U8_NEXT(bytes.data(), at, size, code_point);
+    if (code_point < 0) throw Error("the bytes are not UTF-8, from byte " + std::to_string(start + 1));
+  }
+}
+
 Value from_text(const std::string& whole, const Type& to) {
   if (to.storage() == Storage::Text) return whole;
   const std::size_t first = std::min(whole.find_first_not_of(" \t\r\n"), whole.size());
@@ -70,6 +82,8 @@ Value from_text(const std::string& whole, const Type& to) {
 
 Value from_float(const Value& value, const Type& from, const Type& to) {
   const double number = value.get<double>();
+  if (to.id == TypeId::Float && std::isfinite(number) && std::isinf(static_cast<float>(number)))
+    throw Error("overflow: " + to_string(value, from) + " does not fit a FLOAT");
   if (is_float(to)) return value;
   if (to.id == TypeId::Boolean) return number != 0;
   if (to.id == TypeId::Decimal) return parse_decimal(to_string(value, from), to.scale);
@@ -106,6 +120,7 @@ Value cast_value(const Value& value, const Type& from, const Type& to) {
   if (value.is_null() || from == to) return value;
   if (const std::optional<Type> plain = plain_type(from))
     return cast_value(plain_value(value.get<std::string>(), from), *plain, to);
+  if (from.id == TypeId::Bytes && to.id == TypeId::String) require_utf8(value.get<std::string>());
   if (from.storage() == Storage::Text) return from_text(value.get<std::string>(), to);
   if (to.id == TypeId::String) return to_string(value, from);
   switch (from.id) {
