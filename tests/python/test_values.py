@@ -16,7 +16,7 @@ import pyarrow as pa
 import pytest
 from lanefold.common import Row, RowKind
 from lanefold.table import AggregateFunction, DataType, DataTypes, EnvironmentSettings, TableEnvironment
-from lanefold.table.expressions import col, lit
+from lanefold.table.expressions import col, if_then_else, lit
 from lanefold.table.udf import udaf, udf, udtf
 
 ENV = TableEnvironment.create(EnvironmentSettings.in_batch_mode())
@@ -150,7 +150,7 @@ def test_extremes_and_null_come_whole_through_every_path(scalar, shape):
     drawn = [draw(dice) for _ in range(4)]
     for some in (drawn, [*drawn, None], extremes, [None, *extremes], [None]):
         values = SHAPES[shape](some)
-        # A DataFrame has no way to say that a whole row is NULL.
+        # A pandas function is refused a NULL row.
         if None in some and not shape.startswith("ROW"):
             values = [*values, None]
         for path, table in through_each_path(values, text):
@@ -170,6 +170,21 @@ def test_an_inferred_type_holds_its_values_whole(scalar):
     assert spelt(list(next(from_elements([1]).select(*map(lit, extremes)).execute().collect()))) == spelt(extremes)
     for values in ([None, *(value for value in extremes if value == value)], [None, [None, *extremes]]):
         assert spelt(collected(from_pandas(pd.Series(values, dtype=object)))) == spelt(values)
+
+
+def test_a_null_row_is_not_turned_into_a_row_of_nulls():
+    rows = [{"lo": 1, "hi": 2}, None, {"lo": None, "hi": None}]
+    table = from_arrow(pa.array(rows, arrow_type(PAIR)))
+    same = {kind: udf(lambda v: v, result_type=PAIR, func_type=kind)(col("v")) for kind in ("pandas", "arrow")}
+    with pytest.raises(lanefold.Error, match="cannot hold a NULL row"):
+        table.select(same["pandas"]).to_arrow()
+    for way_out in (same["arrow"], if_then_else(col("v").is_null, None, same["pandas"])):
+        assert table.select(way_out).to_arrow().column(0).to_pylist() == rows
+
+
+def test_an_unsupported_column_is_refused_by_its_name():
+    with pytest.raises(lanefold.Error, match="column 'v'"):
+        from_arrow(pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))).to_arrow()
 
 
 def results(value, text):

@@ -9,7 +9,7 @@ cd "$outside"
 python3 -m venv venv
 venv/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir wheels \
   --config-settings=setup-args=-Doptimization=0 "git+file://$checkout"
-venv/bin/pip install --quiet --disable-pip-version-check "$(echo wheels/*.whl)[cli]"
+venv/bin/pip install --quiet --disable-pip-version-check wheels/*.whl
 readelf -d venv/lib/*/site-packages/lanefold/_native*.so >needed.txt
 if grep hwy needed.txt; then exit 1; fi
 venv/bin/lanefold new mine

@@ -95,5 +95,10 @@ def to_frame(names: list[str], columns: list[Column], rows: int) -> Any:
 def to_argument(column: pa.Array) -> Any:
     """A pandas function gets a ROW as a DataFrame."""
     if pa.types.is_struct(column.type):
+        if column.null_count:
+            raise _native.Error(
+                "a pandas function gets a ROW as a DataFrame, which cannot hold a NULL row. Pass the ROW's fields, "
+                "guard the call with if_then_else(row.is_null, None, ...), or use func_type='arrow'."
+            )
         return to_frame([field.name for field in column.type], column.flatten(), len(column))
     return to_series(column)
