@@ -3,29 +3,21 @@ package_dir = python.get_install_dir() / 'lanefold'
 
 python_deps = [lanefold_dep, python.dependency(include_type: 'system'), dependency('pybind11', include_type: 'system')]
 
-# These only set calls up, and compile several times faster this way.
-bindings = static_library(
-  'lanefold_bindings',
-  'native/catalog.cpp',
-  'native/plans.cpp',
-  'native/streams.cpp',
-  'native/tools.cpp',
-  dependencies: python_deps,
-  gnu_symbol_visibility: 'hidden',
-  override_options: optimized ? ['optimization=g'] : [],
-)
-
 native_module = python.extension_module(
   '_native',
   'native/aggregate_functions.cpp',
+  'native/catalog.cpp',
   'native/columns.cpp',
   'native/from_python.cpp',
   'native/gil.cpp',
+  'native/lowering.cpp',
   'native/module.cpp',
+  'native/plans.cpp',
   'native/scalars.cpp',
   'native/stateless_functions.cpp',
+  'native/streams.cpp',
   'native/to_python.cpp',
-  link_with: bindings,
+  'native/tools.cpp',
   dependencies: python_deps,
   link_args: '-Wl,--exclude-libs,ALL',
   override_options: optimized ? ['optimization=2'] : [],

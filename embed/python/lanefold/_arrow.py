@@ -1,6 +1,5 @@
 """Between native streams and pyarrow."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -16,9 +15,6 @@ def open_stream(data: Any, row_kind: str | None = None) -> _native.Stream:
     return _native.Stream(data.__arrow_c_stream__(), row_kind)
 
 
-def batches_of(stream: _native.Stream) -> Iterator[_native.Batch]:
-    return iter(stream.next, None)
-
-
-def to_arrow_table(stream: _native.Stream) -> pa.Table:
-    return pa.Table.from_batches([pa.record_batch(batch) for batch in batches_of(stream)], pa.schema(stream.schema))
+def to_arrow_table(table: _native.Table) -> pa.Table:
+    batches = list(map(pa.record_batch, table.batches()))
+    return pa.Table.from_batches(batches, None if batches else pa.schema(table.schema))

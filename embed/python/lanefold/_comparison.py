@@ -33,7 +33,7 @@ class Comparison:
 
     @property
     def result(self) -> pa.Table:
-        return to_arrow_table(self.native_result.stream())
+        return to_arrow_table(self.native_result)
 
     def __str__(self) -> str:
         row = self.seconds["native row"]

@@ -35,10 +35,10 @@ def compare(
     calls = {"native": native}
     forms = {way: function for way, function in (("Python row", python), ("pandas", pandas)) if function is not None}
     for way, function in forms.items():
-        calls[way] = _native.Expression.operation("call", native.arguments, key_of(function))
+        calls[way] = _native.Expression.call(key_of(function), native.arguments)
     catalog = QueryCatalog(functions, set(forms.values()))
     job = _native.Job(isa=isa, parameters=dict(parameters or {}))
-    with catalog.raising_python_failures():
-        comparison = compare_calls(catalog.native, job, data, calls, [by] if isinstance(by, str) else by, row_kind)
+    keys = [by] if isinstance(by, str) else by
+    comparison = catalog.run(compare_calls, catalog.native, job, data, calls, keys, row_kind)
     warn_of_dropped_rows({"dropped_retractions": comparison.dropped_retractions})
     return comparison

@@ -14,7 +14,13 @@ struct QueryHandle {
   Query query;
 };
 
+/// Expressions that Python only carries, as one object.
+struct ExpressionList {
+  std::vector<Expression> items;
+};
+
 void bind_plans(py::module_& module);
+void bind_lowering(py::module_& module);
 void bind_columns(py::module_& module);
 void bind_catalog(py::module_& module);
 void bind_streams(py::module_& module);

@@ -76,6 +76,7 @@ void bind_catalog(py::module_& module) {
   py::class_<Job, std::shared_ptr<Job>>(module, "Job")
       .def(py::init(&make_job), py::arg("backend") = "auto", py::arg("isa") = py::none(), py::arg("threads") = 1,
            py::arg("parameters") = none, py::arg("files") = none)
+      .def("copy", [](const Job& job) { return std::make_shared<Job>(job); })
       .def_property_readonly("isa", [](const Job& job) { return to_string(job.isa); })
       .def_readonly("counters", &Job::counters)
       .def_readonly("gauges", &Job::gauges);

@@ -5,6 +5,7 @@ PYBIND11_MODULE(_native, module) {
   pybind11::register_exception<lanefold::Error>(module, "Error");
   python::watch_for_exit();
   python::bind_plans(module);
+  python::bind_lowering(module);
   python::bind_columns(module);
   python::bind_catalog(module);
   python::bind_streams(module);

@@ -1,4 +1,6 @@
 /// Types, expressions and queries.
+#include <set>
+
 #include <lanefold/tokens.hpp>
 
 #include "bindings.hpp"
@@ -37,6 +39,20 @@ Type plain_at_any_depth(Type type) {
   return plain_type(type).value_or(type);
 }
 
+void require_distinct_names(const Schema& schema) {
+  std::set<std::string_view> seen;
+  for (const Field& field : schema.fields) {
+    if (!seen.insert(field.name).second) throw Error("more than one column is named " + quote(field.name));
+  }
+}
+
+QueryHandle filter_of(const Schema& input, const Expression& condition) {
+  Select query{{}, condition};
+  query.columns.reserve(input.fields.size());
+  for (const Field& field : input.fields) query.columns.push_back(Expression::column(field.name));
+  return {std::move(query)};
+}
+
 void bind_types(py::module_& module) {
   py::class_<Type>(module, "Type")
       .def(py::init([](std::string_view text) { return text == "NULL" ? Type() : parse_type(text); }))
@@ -64,6 +80,7 @@ void bind_types(py::module_& module) {
       .def_property_readonly("fields", [](const Schema& schema) { return pairs_of(schema.fields); })
       .def_readonly("updating", &Schema::updating)
       .def("index_of", &Schema::index_of)
+      .def("require_distinct_names", &require_distinct_names)
       .def("__arrow_c_schema__", [](const Schema& schema) {
         return make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); });
       });
@@ -71,31 +88,18 @@ void bind_types(py::module_& module) {
 
 void bind_expressions(py::module_& module) {
   using Kind = Expression::Kind;
-  const auto operation = [](const std::string& kind, Expressions operands, std::string name) {
-    const ByName<Kind> kinds{{"call", Kind::Call},         {"field", Kind::Field},   {"case", Kind::Case},
-                             {"coalesce", Kind::Coalesce}, {"and", Kind::And},       {"or", Kind::Or},
-                             {"not", Kind::Not},           {"is_null", Kind::IsNull}};
-    return Expression(kinds.at(kind), std::move(operands), std::move(name));
-  };
+  py::class_<ExpressionList>(module, "ExpressionList").def(py::init<Expressions>());
   py::class_<Expression>(module, "Expression")
       .def_static("parse", &parse_expression)
       .def_static("column", &Expression::column)
-      .def_static(
-          "literal",
-          [](py::handle value, const Type& type) { return Expression::literal(from_python(value, type), type); },
-          py::call_guard<SleepsAtExit>())
       .def_static("cast", &Expression::cast)
-      .def_static("operation", operation)
+      .def_static("call", &Expression::call)
       .def_property_readonly(
           "function", [](const Expression& call) { return call.kind == Kind::Call ? ascii_lower(call.name) : ""; })
       .def_readonly("arguments", &Expression::children, py::return_value_policy::copy)
+      .def_readonly("filter", &Expression::filter, py::return_value_policy::copy)
       .def("columns", &columns_of)
-      .def_readwrite("distinct", &Expression::distinct)
-      .def_readwrite("aliases", &Expression::aliases)
-      .def("set_parameter",
-           [](Expression& call, const std::string& name, py::handle value, const Type& type) {
-             call.parameters[name] = {type, from_python(value, type)};
-           })
+      .def_readonly("distinct", &Expression::distinct)
       .def("__str__", py::overload_cast<const Expression&>(&to_string));
 }
 
@@ -114,28 +118,30 @@ void bind_queries(py::module_& module) {
   };
   py::class_<QueryHandle>(module, "Query")
       .def_static("select",
-                  [](const Expressions& columns, const std::optional<Expression>& filter) {
-                    return QueryHandle{Select{columns, filter}};
+                  [](const ExpressionList& columns, const std::optional<Expression>& filter) {
+                    return QueryHandle{Select{columns.items, filter}};
                   })
+      .def_static("filter", &filter_of)
       .def_static("lateral",
-                  [](const Expression& call, bool left) {
-                    return QueryHandle{Lateral{call, left}};
-                  })
-      .def_static("aggregate",
-                  [](const Expressions& keys, const Expressions& calls, Emission emission, std::int64_t idle_ttl) {
-                    return QueryHandle{Aggregate{keys, calls, emission, Phase::Whole, idle_ttl}};
-                  })
-      .def_static("window",
-                  [](const Expressions& keys, const Expressions& calls, const std::optional<EventTime>& time,
-                     std::int64_t size, std::int64_t slide, std::int64_t gap, std::int64_t idle_ttl) {
-                    return QueryHandle{Window{keys, calls, time, size, slide, gap, idle_ttl}};
+                  [](const ExpressionList& call, bool left) {
+                    return QueryHandle{Lateral{call.items.at(0), left}};
                   })
       .def_static(
-          "over",
-          [](const Expressions& keys, const Expressions& calls, const EventTime& time, bool rows, Number preceding,
-             std::int64_t idle_ttl) {
-            return QueryHandle{Over{keys, calls, time, rows ? FrameUnit::Rows : FrameUnit::Range, preceding, idle_ttl}};
+          "aggregate",
+          [](const ExpressionList& keys, const ExpressionList& calls, Emission emission, std::int64_t idle_ttl) {
+            return QueryHandle{Aggregate{keys.items, calls.items, emission, Phase::Whole, idle_ttl}};
           })
+      .def_static("window",
+                  [](const ExpressionList& keys, const ExpressionList& calls, const std::optional<EventTime>& time,
+                     std::int64_t size, std::int64_t slide, std::int64_t gap, std::int64_t idle_ttl) {
+                    return QueryHandle{Window{keys.items, calls.items, time, size, slide, gap, idle_ttl}};
+                  })
+      .def_static("over",
+                  [](const ExpressionList& keys, const ExpressionList& calls, const EventTime& time, bool rows,
+                     Number preceding, std::int64_t idle_ttl) {
+                    return QueryHandle{Over{keys.items, calls.items, time, rows ? FrameUnit::Rows : FrameUnit::Range,
+                                            preceding, idle_ttl}};
+                  })
       .def_static("sort", sort)
       .def_static("for_call", [](const Catalog& catalog, const Expression& call, const Expressions& keys) {
         return QueryHandle{query_for(catalog, call, keys)};

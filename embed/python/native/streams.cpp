@@ -1,5 +1,5 @@
 /// Batches that are pulled through operators, with the GIL released.
-#include <unistd.h>
+#include <pthread.h>
 
 #include "bindings.hpp"
 #include "capsules.hpp"
@@ -8,14 +8,19 @@
 namespace lanefold::python {
 namespace {
 
+/// How many forks led to this process. It tells a child from its parent without the system call that getpid is.
+int fork_count = 0;
+
 struct SchemaBatch {
   Schema schema;
   Batch batch;
 
   py::tuple capsules(const py::object& /*requested_schema*/) const {
+    // The schema goes first, as its refusal of a column has the column's name.
+    const py::capsule fields =
+        make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); });
     return py::make_tuple(
-        make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_schema(schema, out); }),
-        make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_batch(batch, schema, out); }));
+        fields, make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_batch(batch, schema, out); }));
   }
 
   py::list rows() const { return list_of(to_python); }
@@ -54,10 +59,11 @@ class Stream {
   Stream(Stream&&) = default;
   Stream& operator=(Stream&&) = delete;
   ~Stream() {
-    if (process_ != getpid()) static_cast<void>(source_.release());
+    if (is_inherited()) static_cast<void>(source_.release());
   }
 
   const Schema& schema() const { return source_->schema; }
+  bool is_inherited() const { return forks_ != fork_count; }
   BatchStream take() {
     claim();
     return {schema(), std::exchange(source_->next, nullptr)};
@@ -71,16 +77,23 @@ class Stream {
     return batch ? std::optional(SchemaBatch{schema(), std::move(*batch)}) : std::nullopt;
   }
 
+  /// All that is left, for one release of the GIL.
+  Table collect() {
+    const BatchStream source = take();
+    const WithoutGil unlock;
+    return lanefold::collect(source);
+  }
+
  private:
   /// The GIL guards `busy_`.
   void claim() {
-    if (process_ != getpid())
+    if (is_inherited())
       throw Error("this reader or result was opened before a fork, and belongs to the parent. Open it in the child.");
     if (std::exchange(busy_, true)) throw Error("the stream is used up, or is being read by another thread");
   }
 
   std::unique_ptr<BatchStream> source_;
-  pid_t process_ = getpid();
+  int forks_ = fork_count;
   bool busy_ = false;
 };
 
@@ -110,16 +123,30 @@ Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::
                  }});
 }
 
-std::vector<Query> queries_of(const std::vector<QueryHandle>& handles) {
+using QueryHandles = std::vector<std::reference_wrapper<const QueryHandle>>;
+
+std::vector<Query> queries_of(const QueryHandles& handles) {
   std::vector<Query> queries;
   for (const QueryHandle& handle : handles) queries.push_back(handle.query);
   return queries;
+}
+
+/// Unlike the equality of types, this minds the names.
+bool are_same(const std::vector<Field>& some, const std::vector<Field>& others) {
+  return std::ranges::equal(some, others, [](const Field& a, const Field& b) {
+    return a.name == b.name && a.type == b.type && are_same(a.type.children, b.type.children);
+  });
 }
 
 /// An operator, and the job that must outlive it.
 struct BoundOperator {
   std::shared_ptr<Job> job;
   Operator chain;
+
+  bool takes(const Stream& stream) const {
+    const Schema& input = chain.input_schema();
+    return input.updating == stream.schema().updating && are_same(input.fields, stream.schema().fields);
+  }
 };
 
 Table table_from_rows(const Schema& schema, const py::iterable& rows) {
@@ -138,6 +165,12 @@ Table table_from_rows(const Schema& schema, const py::iterable& rows) {
   return {schema, {std::move(batch)}};
 }
 
+std::vector<SchemaBatch> batches_of(const Table& table) {
+  std::vector<SchemaBatch> batches;
+  for (const Batch& batch : table.batches) batches.push_back({table.schema, batch});
+  return batches;
+}
+
 Stream stream_of(const Table& table) {
   return Stream({table.schema, [batches = table.batches, next = std::size_t{0}]() mutable {
                    return next < batches.size() ? std::optional(batches[next++]) : std::nullopt;
@@ -147,6 +180,7 @@ Stream stream_of(const Table& table) {
 }  // namespace
 
 void bind_streams(py::module_& module) {
+  pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
   py::class_<SchemaBatch>(module, "Batch")
       .def("__arrow_c_array__", &SchemaBatch::capsules, py::arg("requested_schema") = py::none())
       .def("rows", &SchemaBatch::rows)
@@ -155,19 +189,22 @@ void bind_streams(py::module_& module) {
       .def(py::init(&table_from_rows), py::call_guard<SleepsAtExit>())
       .def_readonly("schema", &Table::schema)
       .def_property_readonly("row_count", &Table::rows)
+      .def("batches", &batches_of)
       .def("stream", &stream_of);
   py::class_<BoundOperator, std::shared_ptr<BoundOperator>>(module, "Operator")
       .def(py::init([](const Catalog& catalog, const std::shared_ptr<Job>& job, const Schema& input,
-                       const std::vector<QueryHandle>& queries) {
+                       const QueryHandles& queries) {
         return std::make_shared<BoundOperator>(BoundOperator{job, Operator(catalog, *job, input, queries_of(queries))});
       }))
       .def_property_readonly("schema", [](const BoundOperator& bound) { return bound.chain.output_schema(); })
+      .def("takes", &BoundOperator::takes)
       .def("explain", [](const BoundOperator& bound) { return bound.chain.explain(); });
   py::class_<Stream>(module, "Stream")
       .def(py::init([](const py::capsule& capsule, const std::optional<std::string>& kind_column) {
         return Stream(import_stream(open_capsule<ArrowArrayStream>(capsule, "arrow_array_stream"), kind_column));
       }))
       .def_property_readonly("schema", [](const Stream& stream) { return stream.schema(); })
+      .def_property_readonly("is_inherited", &Stream::is_inherited)
       .def("next", &Stream::next)
       .def("sliced", &sliced, py::arg("rows"), py::arg("skip") = 0, py::arg("most") = py::none())
       .def("through",
@@ -180,11 +217,7 @@ void bind_streams(py::module_& module) {
              source.schema.updating = true;
              return Stream(std::move(source));
            })
-      .def("collect", [](Stream& stream) {
-        const BatchStream source = stream.take();
-        const WithoutGil unlock;
-        return collect(source);
-      });
+      .def("collect", &Stream::collect);
 }
 
 }  // namespace lanefold::python

@@ -14,7 +14,7 @@ MEANS = {"avg", "weighted_avg"}
 
 def _parts(expression: Expression) -> Iterator[Expression]:
     yield expression
-    for argument in expression.arguments:
+    for argument in (*expression.arguments, *expression.filter):
         yield from _parts(argument)
 
 
@@ -39,10 +39,7 @@ def _only_cast_to_text(call: Expression) -> set[str]:
 
 def _divided(call: Expression) -> list[str]:
     """A file with no types declares no integers, so no mean or quotient of its numbers may be truncated."""
-    names = [name for part in _parts(call) if part.function in {*MEANS, "divide"} for name in _columns_under(part)]
-    # A FILTER shows only in the call's text, and in the last of its columns.
-    filter_divides = str(call).count("divide(") > sum(part.function == "divide" for part in _parts(call))
-    return names + (call.columns()[len(_columns_under(call)) :] if filter_divides else [])
+    return [name for part in _parts(call) if part.function in {*MEANS, "divide"} for name in _columns_under(part)]
 
 
 def request_for(call: Expression, keys: list[str], options: argparse.Namespace) -> Request:

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from lanefold import _native
 from lanefold.table._functions import QueryCatalog
@@ -35,26 +35,32 @@ def warn_of_dropped_rows(counters: Mapping[str, float]) -> None:
 class Execution:
     def __init__(self, catalog: QueryCatalog, job: _native.Job) -> None:
         self._catalog, self._job = catalog, job
-        self.metrics: dict[str, float] = {}
-        """Copied between batches, as another thread must not read the job while the query writes to it."""
+
+    def metrics(self) -> dict[str, float]:
+        """Only for the thread that runs the query, as no other may read the job while the query writes to it."""
+        return {**self._job.counters, **self._job.gauges}
 
     def bind(self, schema: _native.Schema, queries: Sequence[_native.Query]) -> _native.Operator:
-        with self._catalog.raising_python_failures():
-            return _native.Operator(self._catalog.native, self._job, schema, queries)
+        return self._catalog.run(_native.Operator, self._catalog.native, self._job, schema, queries)
 
-    def _next(self, stream: _native.Stream) -> _native.Batch | None:
+    def _warn(self) -> None:
+        warn_of_dropped_rows(self._job.counters)
+
+    def collect(self, stream: _native.Stream) -> _native.Table:
         try:
-            with self._catalog.raising_python_failures():
-                return stream.next()
-        finally:
-            self.metrics = {**self._job.counters, **self._job.gauges}
+            table = self._catalog.run(stream.collect)
+        except KeyboardInterrupt:
+            self._warn()
+            raise
+        self._warn()
+        return table
 
-    def batches(self, stream: _native.Stream) -> Iterator[_native.Batch]:
+    def batches(self, pull: Callable[[], _native.Batch | None]) -> Iterator[_native.Batch]:
         """Warns of dropped rows at the end, or when the reader stops early."""
         try:
-            while (batch := self._next(stream)) is not None:
+            while (batch := self._catalog.run(pull)) is not None:
                 yield batch
         except (GeneratorExit, KeyboardInterrupt):
-            warn_of_dropped_rows(self.metrics)
+            self._warn()
             raise
-        warn_of_dropped_rows(self.metrics)
+        self._warn()

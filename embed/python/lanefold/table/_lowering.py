@@ -1,20 +1,20 @@
 """Turns the program's expressions into native ones, over one schema."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, Protocol
 
 from lanefold import _native
 from lanefold.table._functions import Functions, key_of
-from lanefold.table._inference import literal_type
 from lanefold.table.expression import Expression, as_expression
 from lanefold.table.expressions import col
 from lanefold.table.types import DataType, native_type
-from lanefold.table.udf import Kind, UserDefinedFunctionWrapper
+from lanefold.table.udf import UserDefinedFunctionWrapper
 
-_PASSED_ON = {"and", "or", "not", "is_null", "case", "coalesce"}
+#: An expression, and the names of the columns that it gives, if it has any.
+Named = tuple[Expression, list[str]]
 
 
-def without_alias(expression: Expression) -> tuple[Expression, list[str]]:
+def without_alias(expression: Expression) -> Named:
     if expression._operation != "alias":
         return expression, []
     return without_alias(expression._operands[0])[0], expression._detail
@@ -42,96 +42,59 @@ def default_name(expression: Expression) -> str | None:
     )
 
 
+class Input(Protocol):
+    """What the expressions are computed on."""
+
+    @property
+    def schema(self) -> _native.Schema: ...
+
+    def schema_after(self, step: _native.Query, called: Collection[UserDefinedFunctionWrapper]) -> _native.Schema: ...
+
+
 class Lowering:
-    def __init__(
-        self,
-        functions: Functions,
-        schema: _native.Schema,
-        schema_after: Callable[[_native.Query, Iterable[UserDefinedFunctionWrapper]], _native.Schema],
-    ) -> None:
-        self._functions = functions
-        self._names = [name for name, _ in schema.fields]
-        self._schema_after = schema_after
+    """native/lowering.cpp walks the expressions, and asks this for what it needs to know."""
+
+    __slots__ = ("_input", "catalog", "python_functions", "registered")
+
+    def __init__(self, functions: Functions, input_: Input) -> None:
+        self._input = input_
+        self.catalog = functions.catalog
+        self.registered = functions.registered
         self.python_functions: set[UserDefinedFunctionWrapper] = set()
         """Those that the expressions lowered so far call."""
 
-    def _type_of(self, expression: _native.Expression) -> _native.Type:
-        return self._schema_after(_native.Query.select([expression], None), self.python_functions).fields[0][1]
+    @property
+    def schema(self) -> _native.Schema:
+        return self._input.schema
 
-    def function_of(self, expression: Expression) -> str | UserDefinedFunctionWrapper | None:
-        if expression._operation == "distinct":
-            return self.function_of(expression._operands[0])
-        if expression._operation == "call":
-            return self._functions.find(expression._detail[0])
-        return expression._detail if expression._operation == "builtin" else None
+    def use(self, function: UserDefinedFunctionWrapper) -> str:
+        self.python_functions.add(function)
+        return key_of(function)
 
-    def kind_of(self, expression: Expression) -> Kind | None:
-        function = self.function_of(expression)
-        return None if function is None else self._functions.kind_of(function)
+    def type_of(self, expression: _native.Expression) -> _native.Type:
+        query = _native.Query.select(_native.ExpressionList([expression]), None)
+        return self._input.schema_after(query, self.python_functions).fields[0][1]
 
-    def type_of(self, expression: Expression) -> _native.Type:
-        return self._type_of(self.lower(expression))
-
-    def expand(self, expressions: Iterable[Any]) -> Iterator[Expression]:
+    def expand(self, expressions: Iterable[Any]) -> list[Expression]:
         """Spells out `col("*")` and `flatten`."""
-        for expression in map(as_expression, expressions):
+        expanded: list[Expression] = []
+        for given in expressions:
+            expression = given if type(given) is Expression else as_expression(given)
             if expression._operation == "column" and expression._detail == "*":
-                yield from map(col, self._names)
+                expanded += [col(name) for name, _ in self.schema.fields]
             elif expression._operation == "flatten":
                 row = expression._operands[0]
-                yield from [row.get(name) for name, _ in self.type_of(row).children] or [row]
+                expanded += [row.get(name) for name, _ in self.type_of(self.lower(row)).children] or [row]
             else:
-                yield expression
-
-    def named(self, expression: Expression, names: Sequence[str]) -> _native.Expression:
-        lowered = self.lower(expression)
-        lowered.aliases = list(names)
-        return lowered
+                expanded.append(expression)
+        return expanded
 
     def lower(self, expression: Expression) -> _native.Expression:
-        operation, detail = expression._operation, expression._detail
-        if operation == "column":
-            return _native.Expression.column(detail)
-        if operation == "literal":
-            return _native.Expression.literal(
-                detail[0], literal_type(detail[0]) if detail[1] is None else native_type(detail[1])
-            )
-        if operation in ("call", "builtin"):
-            return self._call(expression)
-        operands = [self.lower(operand) for operand in expression._operands]
-        if operation in _PASSED_ON:
-            return _native.Expression.operation(operation, operands, "")
-        if operation == "add":
-            return self._add(operands)
-        if operation == "cast":
-            return _native.Expression.cast(operands[0], native_type(detail))
-        if operation == "field":
-            return _native.Expression.operation(
-                "field", operands, detail if isinstance(detail, str) else self._type_of(operands[0]).children[detail][0]
-            )
-        if operation in ("distinct", "alias"):
-            operands[0].distinct |= operation == "distinct"
-            return operands[0]
-        raise _native.Error(f"{expression!r} cannot be used here")
+        return _native.lower(self, expression)
 
-    def _call(self, expression: Expression) -> _native.Expression:
-        function = self.function_of(expression)
-        assert function is not None
-        if not isinstance(function, str):
-            self.python_functions.add(function)
-        counts_rows = function == "count" and [operand._identity() for operand in expression._operands] == [
-            col("*")._identity()
-        ]
-        arguments = [] if counts_rows else [self.lower(operand) for operand in self.expand(expression._operands)]
-        call = _native.Expression.operation("call", arguments, key_of(function))
-        for name, value in (expression._detail[1] if expression._operation == "call" else {}).items():
-            call.set_parameter(name, value, literal_type(value))
-        return call
+    def lower_named(self, expressions: list[Named]) -> _native.ExpressionList:
+        return _native.lower_named(self, expressions)
 
-    def _add(self, operands: list[_native.Expression]) -> _native.Expression:
-        """As in Flink, + joins strings."""
-        if all(self._type_of(operand).name != "STRING" for operand in operands):
-            return _native.Expression.operation("call", operands, "plus")
-        return _native.Expression.operation(
-            "call", [_native.Expression.cast(operand, _native.Type("STRING")) for operand in operands], "concat"
-        )
+    def aggregates_in(self, expressions: Iterable[Expression]) -> list[Expression]:
+        """The outermost calls of aggregates, each only where it first stands."""
+        return _native.aggregates_in(self, expressions)

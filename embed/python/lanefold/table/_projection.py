@@ -1,13 +1,12 @@
 """Plans for `select`: plain, grouped and over OVER windows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from lanefold import _native
-from lanefold.table._lowering import Lowering, default_name, replace_parts, without_alias
+from lanefold.table._lowering import Named, default_name, replace_parts, without_alias
 from lanefold.table._plan import Expiring, Grouping, Plan
 from lanefold.table.expression import Expression
 from lanefold.table.expressions import col
@@ -15,18 +14,16 @@ from lanefold.table.types import DataType
 from lanefold.table.window import GroupWindow, OverWindow
 
 
-def project(plan: Plan, expressions: Iterable[Any], condition: Expression | None = None) -> Plan:
+def project(plan: Plan, expressions: Iterable[Any]) -> Plan:
     lowering = plan.lowering()
     columns, watermarks = [], {}
     for position, field in enumerate(lowering.expand(expressions)):
         expression, names = without_alias(field)
         names = names or [default_name(expression) or f"_c{position}"]
-        columns.append(lowering.named(expression, names))
+        columns.append((expression, names))
         if expression._operation == "column" and expression._detail in plan.watermarks:
             watermarks[names[0]] = plan.watermarks[expression._detail]
-    return plan.then(
-        _native.Query.select(columns, None if condition is None else lowering.lower(condition)), lowering, watermarks
-    )
+    return plan.then(_native.Query.select(lowering.lower_named(columns), None), lowering, watermarks)
 
 
 def _ticks(length: timedelta, type_: _native.Type) -> int:
@@ -56,39 +53,33 @@ def _length(length: Expression | None, type_: _native.Type | None) -> int:
     return int(length._detail) if type_ is None else _ticks(length._detail, type_)
 
 
-def has_aggregate(lowering: Lowering, expression: Expression) -> bool:
-    return lowering.kind_of(expression) == "aggregate" or any(
-        has_aggregate(lowering, operand) for operand in expression._operands
-    )
+def _is_same_column(a: Expression, b: Expression) -> bool:
+    return a._operation == "column" == b._operation and bool(a._detail == b._detail)
 
 
-@dataclass(frozen=True)
 class Groups:
     """A table with its keys, and perhaps a window."""
 
-    plan: Plan
-    keys: Sequence[Expression] = ()
-    window: GroupWindow | None = None
+    __slots__ = ("keys", "plan", "window")
 
-    @property
-    def key_names(self) -> list[str]:
-        return [(without_alias(key)[1] or [default_name(key) or f"$key{i}"])[0] for i, key in enumerate(self.keys)]
+    def __init__(self, plan: Plan, keys: Sequence[Expression], window: GroupWindow | None = None) -> None:
+        self.plan, self.window = plan, window
+        self.keys: list[Named] = []
+        for key in keys:
+            bare, names = without_alias(key)
+            self.keys.append((bare, names[:1] or [default_name(bare) or f"$key{len(self.keys)}"]))
 
-    def aggregate(self, calls: Sequence[tuple[Expression, Sequence[str]]]) -> Plan:
+    def aggregate(self, calls: list[Named]) -> Plan:
         """Gives the keys, the window's bounds and the calls' columns, under the names given, if any."""
         lowering = self.plan.lowering()
-        keys = [lowering.named(key, [name]) for key, name in zip(self.keys, self.key_names, strict=True)]
-        lowered = [lowering.named(call, names) for call, names in calls]
+        keys, lowered = lowering.lower_named(self.keys), lowering.lower_named(calls)
         if self.window is None:
-            return self.plan.then(Grouping(keys, lowered), lowering, {})
+            return self.plan.then(Grouping(keys, lowered, bool(self.keys)), lowering, {})
         counts_rows = self.window.size is not None and self.window.size._operation == "rows"
         time, type_ = (None, None) if counts_rows else _event_time(self.plan, self.window.time)
         size, slide, gap = (_length(length, type_) for length in (self.window.size, self.window.slide, self.window.gap))
         query = partial(_native.Query.window, keys, lowered, time, size, slide, gap)
-        return replace(
-            self.plan.then(Expiring(query) if counts_rows else query(0), lowering, {}),
-            multiplies=self.plan.multiplies or slide > 0,
-        )
+        return self.plan.then(Expiring(query) if counts_rows else query(0), lowering, {}, multiplies=slide > 0)
 
     def bound(self, part: Expression) -> Expression | None:
         """What `col("w").start` and its like stand for."""
@@ -98,28 +89,41 @@ class Groups:
             return col(f"window_{part._detail}")
         raise NotImplementedError("a window's rowtime is not supported: use its start or its end")
 
-    def select_from(self, aggregated: Plan, expressions: Iterable[Expression]) -> Plan:
-        keys = {
-            without_alias(key)[0]._identity(): col(name) for key, name in zip(self.keys, self.key_names, strict=True)
-        }
+    def select_from(self, aggregated: Plan, expressions: Iterable[Expression], calls: Sequence[Named] = ()) -> Plan:
+        names = {_native.identity_of(part): name for part, (name,) in (*self.keys, *calls)}
 
         def stand_in(part: Expression) -> Expression | None:
-            bound = self.bound(part)
-            return keys.get(part._identity()) if bound is None else bound
+            name = names.get(_native.identity_of(part))
+            return self.bound(part) if name is None else col(name)
 
-        return project(aggregated, (replace_parts(expression, stand_in) for expression in expressions))
+        return project(aggregated, [replace_parts(expression, stand_in) for expression in expressions])
+
+    def _as_own_columns(self, fields: list[Expression], calls: list[Expression]) -> list[Named] | None:
+        """The calls with their names, if the fields are just what the aggregate gives: the keys, then the calls."""
+        if self.window is not None or len(fields) != len(self.keys) + len(calls):
+            return None
+        remaining = iter(fields)
+        for (key, names), field in zip(self.keys, remaining, strict=False):
+            if not _is_same_column(key, field) or names[0] != field._detail:
+                return None
+        named: list[Named] = []
+        for call, field in zip(calls, remaining, strict=False):
+            if field is call:
+                named.append((call, [f"EXPR${len(named)}"]))
+            elif field._operation == "alias" and field._operands[0] is call:
+                named.append((call, field._detail))
+            else:
+                return None
+        return named
 
     def select(self, expressions: Iterable[Any]) -> Plan:
         lowering = self.plan.lowering()
-        calls: dict[tuple[Any, ...], tuple[Expression, list[str]]] = {}
-
-        def stand_in(part: Expression) -> Expression | None:
-            if lowering.kind_of(part) != "aggregate":
-                return None
-            return col(calls.setdefault(part._identity(), (part, [f"EXPR${len(calls)}"]))[1][0])
-
-        outer = [replace_parts(expression, stand_in) for expression in lowering.expand(expressions)]
-        return self.select_from(self.aggregate(list(calls.values())), outer)
+        fields = lowering.expand(expressions)
+        calls = lowering.aggregates_in(fields)
+        if (own_columns := self._as_own_columns(fields, calls)) is not None:
+            return self.aggregate(own_columns)
+        named = [(call, [f"EXPR${i}"]) for i, call in enumerate(calls)]
+        return self.select_from(self.aggregate(named), fields, named)
 
 
 def select_over(plan: Plan, windows: Sequence[OverWindow], expressions: Iterable[Any]) -> Plan:
@@ -143,8 +147,8 @@ def select_over(plan: Plan, windows: Sequence[OverWindow], expressions: Iterable
         time, type_ = _event_time(plan, window.time)
         rows = window.reach._operation == "rows"
         preceding = None if window.reach._detail is None else _length(window.reach, None if rows else type_)
-        lowered = [lowering.named(call, [name]) for call, name in calls[window.name]]
-        keys = [lowering.lower(key) for key in window.keys]
+        lowered = lowering.lower_named([(call, [name]) for call, name in calls[window.name]])
+        keys = lowering.lower_named([(key, []) for key in window.keys])
         query = partial(_native.Query.over, keys, lowered, time, rows, preceding)
         # As in Flink, a frame of bounded time is left to the watermark.
         plan = plan.then(Expiring(query) if rows or preceding is None else query(0), lowering)

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from lanefold import _native
+from lanefold.common import Configuration
 
 STATE_TTL = "table.exec.state.ttl"
 LOCAL_TIME_ZONE = "table.local-time-zone"
@@ -103,6 +105,7 @@ class Settings:
         if values.get("execution.runtime-mode", mode).lower() != mode:
             raise _native.Error(f"execution.runtime-mode cannot differ from the mode of the environment, {mode}")
         self._values = values
+        self._blank_jobs: dict[bool, _native.Job] = {}
         self.streaming = streaming
         in_mini_batches = self._flag("table.exec.mini-batch.enabled") and streaming
         self.mini_batch_size = self._count("table.exec.mini-batch.size", 8192) if in_mini_batches else None
@@ -110,6 +113,9 @@ class Settings:
         retention = parse_duration(STATE_TTL, values[STATE_TTL]) if STATE_TTL in values else timedelta()
         self.idle_ttl = retention // timedelta(milliseconds=1) if streaming else 0
         """In milliseconds, or 0 for never. As in Flink, a batch job forgets nothing."""
+
+    def are(self, configuration: Configuration) -> bool:
+        return self._values == configuration._values
 
     def _count(self, key: str, default: int) -> int:
         """As in Flink, -1 leaves it unset."""
@@ -126,7 +132,7 @@ class Settings:
             raise _native.Error(f"{key} must be true or false, but is {text!r}")
         return text.strip().lower() == "true"
 
-    @property
+    @cached_property
     def emission(self) -> _native.Emission:
         if not self.streaming:
             return _native.Emission.AT_END
@@ -140,6 +146,11 @@ class Settings:
         return prefixed | {key.strip(): value.strip() for key, _, value in pairs}
 
     def job(self, one_thread: bool) -> _native.Job:
+        if one_thread not in self._blank_jobs:
+            self._blank_jobs[one_thread] = self._blank_job(one_thread)
+        return self._blank_jobs[one_thread].copy()
+
+    def _blank_job(self, one_thread: bool) -> _native.Job:
         threads = self._count("table.exec.resource.default-parallelism", self._count("parallelism.default", 1))
         return _native.Job(
             backend=self._values.get("lanefold.backend", "auto"),

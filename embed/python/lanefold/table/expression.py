@@ -37,17 +37,19 @@ def builtin(name: str, *arguments: Any) -> "Expression":
 
 
 class Expression:
+    __slots__ = ("_detail", "_operands", "_operation")
+
     def __init__(self, operation: str, operands: tuple[Any, ...] = (), detail: Any = None) -> None:
+        for operand in operands:
+            if type(operand) is not Expression:
+                operands = tuple(map(as_expression, operands))
+                break
         self._operation = operation
-        self._operands = tuple(map(as_expression, operands))
+        self._operands: tuple[Expression, ...] = operands
         self._detail = detail
 
     def _with_operands(self, operands: tuple["Expression", ...]) -> "Expression":
         return Expression(self._operation, operands, self._detail)
-
-    def _identity(self) -> tuple[Any, ...]:
-        """Equal for equal expressions, as `==` builds a comparison instead."""
-        return self._operation, repr(self._detail), tuple(operand._identity() for operand in self._operands)
 
     def __repr__(self) -> str:
         if self._operation in ("column", "literal"):

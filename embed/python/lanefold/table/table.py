@@ -7,10 +7,11 @@ from typing import Any
 import pyarrow as pa
 
 from lanefold import _native
+from lanefold._arrow import to_arrow_table
 from lanefold.table._lowering import default_name, without_alias
 from lanefold.table._pandas import to_frame
 from lanefold.table._plan import Ordering, Plan
-from lanefold.table._projection import Groups, has_aggregate, project, select_over, spread_row
+from lanefold.table._projection import Groups, project, select_over, spread_row
 from lanefold.table._unsupported import unsupported
 from lanefold.table.expression import Expression, as_expression
 from lanefold.table.expressions import col
@@ -20,6 +21,8 @@ from lanefold.table.udf import UserDefinedFunctionWrapper, as_wrapper
 from lanefold.table.window import GroupWindow, OverWindow
 
 Function = Expression | UserDefinedFunctionWrapper
+
+_ALWAYS = _native.identity_of(as_expression(True))
 
 
 def _call_on(plan: Plan, function: Function) -> tuple[Expression, list[str]]:
@@ -33,7 +36,7 @@ class Table:
     """A query on a source. It is immutable, and each execution reads the source anew."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan = plan.checked()
 
     def __getattr__(self, name: str) -> Expression:
         if name == "_plan" or name not in self._plan.names:
@@ -44,8 +47,7 @@ class Table:
         return self
 
     def select(self, *fields: Any) -> "Table":
-        lowering = self._plan.lowering()
-        if any(has_aggregate(lowering, as_expression(field)) for field in fields):
+        if self._plan.lowering().aggregates_in(map(as_expression, fields)):
             return self.group_by().select(*fields)
         return Table(project(self._plan, fields))
 
@@ -56,7 +58,7 @@ class Table:
         return self.rename_columns(*map(Expression.alias, map(col, self._plan.names), names))
 
     def filter(self, predicate: Expression) -> "Table":
-        return Table(project(self._plan, [col("*")], as_expression(predicate)))
+        return Table(self._plan.where(as_expression(predicate)))
 
     where = filter
 
@@ -85,7 +87,7 @@ class Table:
         return Table(project(self._plan, [col(name) for i, name in enumerate(self._plan.names) if i not in dropped]))
 
     def group_by(self, *fields: Expression) -> "GroupedTable":
-        return GroupedTable(Groups(self._plan, list(self._plan.lowering().expand(fields))))
+        return GroupedTable(Groups(self._plan, self._plan.lowering().expand(fields)))
 
     def distinct(self) -> "Table":
         return self.group_by(col("*")).select(col("*"))
@@ -96,10 +98,10 @@ class Table:
     def over_window(self, *over_windows: OverWindow) -> "OverWindowedTable":
         return OverWindowedTable(self._plan, over_windows)
 
-    def _lateral(self, call: Expression, names: Sequence[str], left: bool) -> Plan:
+    def _lateral(self, call: Expression, names: list[str], left: bool) -> Plan:
         lowering = self._plan.lowering()
-        return replace(
-            self._plan.then(_native.Query.lateral(lowering.named(call, names), left), lowering), multiplies=True
+        return self._plan.then(
+            _native.Query.lateral(lowering.lower_named([(call, names)]), left), lowering, multiplies=True
         )
 
     def join_lateral(self, table_function_call: Function, join_predicate: Expression | None = None) -> "Table":
@@ -109,7 +111,7 @@ class Table:
     def left_outer_join_lateral(
         self, table_function_call: Function, join_predicate: Expression | None = None
     ) -> "Table":
-        if join_predicate is not None and as_expression(join_predicate)._identity() != as_expression(True)._identity():
+        if join_predicate is not None and _native.identity_of(as_expression(join_predicate)) != _ALWAYS:
             raise NotImplementedError("as in Flink, a left lateral join takes no predicate")
         return Table(self._lateral(*_call_on(self._plan, table_function_call), left=True))
 
@@ -120,7 +122,7 @@ class Table:
     def flat_map(self, func: Function) -> "Table":
         call, names = _call_on(self._plan, func)
         # The function's columns may have the names of the input's, so the arguments go by names of their own.
-        arguments = list(self._plan.lowering().expand(call._operands))
+        arguments = self._plan.lowering().expand(call._operands)
         own = [f"$argument{i}" for i in range(len(arguments))]
         passed = [
             argument if argument._operation == "literal" else col(name)
@@ -153,11 +155,7 @@ class Table:
             raise _native.Error("an offset or a limit must not be negative")
         last = self._plan.steps[-1] if self._plan.steps else None
         if isinstance(last, Ordering) and last.limit is None:
-            return Table(
-                replace(
-                    self._plan, steps=(*self._plan.steps[:-1], replace(last, offset=last.offset + offset, limit=limit))
-                )
-            )
+            return Table(self._plan.with_last_ordering(replace(last, offset=last.offset + offset, limit=limit)))
         return Table(self._plan.then(Ordering((), offset, limit)))
 
     def offset(self, offset: int) -> "Table":
@@ -192,9 +190,7 @@ class Table:
     def to_arrow(self) -> pa.Table:
         """The rows that remain in the end."""
         stream, execution = self._plan.open(final=True)
-        return pa.Table.from_batches(
-            [pa.record_batch(batch) for batch in execution.batches(stream)], pa.schema(stream.schema)
-        )
+        return to_arrow_table(execution.collect(stream))
 
     def to_pandas(self) -> Any:
         table = self.to_arrow()
@@ -205,7 +201,7 @@ class Table:
         stream, execution = self._plan.open(final=False)
         stream = stream.as_changelog()
         return pa.RecordBatchReader.from_batches(
-            pa.schema(stream.schema), map(pa.record_batch, execution.batches(stream))
+            pa.schema(stream.schema), map(pa.record_batch, execution.batches(stream.next))
         )
 
     join = left_outer_join = right_outer_join = full_outer_join = unsupported("joins")
@@ -230,7 +226,7 @@ class GroupedTable:
 
 class AggregatedTable:
     def __init__(self, groups: Groups, aggregated: Plan) -> None:
-        self._groups, self._aggregated = groups, aggregated
+        self._groups, self._aggregated = groups, aggregated.checked()
 
     def select(self, *fields: Any) -> Table:
         return Table(self._groups.select_from(self._aggregated, map(as_expression, fields)))

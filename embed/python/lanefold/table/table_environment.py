@@ -1,7 +1,7 @@
 """Where tables start, and what they share: settings, views and functions."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Self
@@ -13,7 +13,7 @@ from lanefold._arrow import open_stream
 from lanefold.common import Configuration, Row, RowKind
 from lanefold.table._columns import columns_of, series_to_column
 from lanefold.table._inference import infer_fields
-from lanefold.table._plan import Environment, Plan
+from lanefold.table._plan import Environment, Plan, Source
 from lanefold.table._unsupported import unsupported
 from lanefold.table.table import Table
 from lanefold.table.table_config import EnvironmentSettings, TableConfig
@@ -21,21 +21,26 @@ from lanefold.table.types import DataType, native_type
 from lanefold.table.udf import as_wrapper
 
 
-def _rereadable(data: Any, row_kind: str | None) -> tuple[_native.Schema, Callable[[], _native.Stream]]:
+def _source_of(data: Any, row_kind: str | None) -> Source:
     """A table can be read again and again. A reader or a query result can be read once, and says so if asked again."""
-    unread = [open_stream(data, row_kind)]
+    first = open_stream(data, row_kind)
     # Arrow cannot tell which it is, but only data that is all at hand has a length.
     once = not hasattr(data, "__len__")
+    # Other data may be changed before it is read.
+    unread = [first] if once or isinstance(data, pa.Table) else []
 
-    def source() -> _native.Stream:
+    def open_() -> _native.Stream:
         try:
-            return unread.pop() if once else open_stream(data, row_kind)
+            stream = unread.pop()
         except IndexError:
-            raise _native.Error(
-                f"a {type(data).__name__} can be read only once. Read it into a table first, to use it again."
-            ) from None
+            if once:
+                raise _native.Error(
+                    f"a {type(data).__name__} can be read only once. Read it into a table first, to use it again."
+                ) from None
+            return open_stream(data, row_kind)
+        return stream if once or not stream.is_inherited else open_stream(data, row_kind)
 
-    return (unread[0] if once else unread.pop()).schema, source
+    return Source(open_, first.schema)
 
 
 class TableEnvironment:
@@ -72,28 +77,12 @@ class TableEnvironment:
         `row_kind` names a column of "+I", "-U", "+U" and "-D", or of the codes 0 to 3, which the call consumes. With a
         `watermark_delay`, a watermark follows the column `rowtime`. Without one no row is late.
         """
-        schema, source = _rereadable(data, row_kind)
+        source = _source_of(data, row_kind)
         if watermark_delay is not None and rowtime is None:
             raise _native.Error("watermark_delay needs a rowtime column")
-        times = [] if rowtime is None else [schema.fields[schema.index_of(rowtime)][0]]
-        watermarks = {} if watermark_delay is None else dict.fromkeys(times, watermark_delay)
-
-        def source_of(columns: set[str]) -> _native.Stream:
-            wanted = {name.lower() for name in (*columns, *filter(None, [row_kind]))}
-            return open_stream(
-                data.select([i for i, n in enumerate(data.schema.names) if n.lower() in wanted]), row_kind
-            )
-
-        return Table(
-            Plan(
-                self._shared,
-                source,
-                schema,
-                schema,
-                watermarks,
-                source_of=source_of if isinstance(data, pa.Table) else None,
-            )
-        )
+        time = None if rowtime is None else source.schema.fields[source.schema.index_of(rowtime)][0]
+        watermarks = {} if time is None or watermark_delay is None else {time: watermark_delay}
+        return Table(Plan(self._shared, source, watermarks))
 
     def from_elements(
         self, elements: Iterable[Any], schema: DataType | Sequence[str] | None = None, verify_schema: bool = True
@@ -107,7 +96,7 @@ class TableEnvironment:
         if any(isinstance(row, Row) and row.get_row_kind() != RowKind.INSERT for row in rows):
             raise _native.Error("from_elements takes only inserts. Give a changelog to from_arrow, with its row_kind.")
         table = _native.Table(_native.Schema(fields, False), rows)
-        return Table(Plan(self._shared, table.stream, table.schema, table.schema))
+        return Table(Plan(self._shared, Source(table.stream, table.schema), {}))
 
     def from_pandas(
         self, pdf: Any, schema: DataType | Sequence[str] | Sequence[DataType] | None = None, splits_num: int = 1

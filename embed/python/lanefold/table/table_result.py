@@ -8,7 +8,6 @@ from typing import Self
 from lanefold import _native
 from lanefold._text import printable
 from lanefold.common import Row, RowKind
-from lanefold.table._execution import Execution
 from lanefold.table._plan import Plan
 from lanefold.table.types import DataType, TableSchema
 
@@ -64,7 +63,7 @@ class TableResult:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._execution: Execution | None = None
+        self._metrics: dict[str, float] = {}
 
     def get_table_schema(self) -> TableSchema:
         return schema_of(self._plan)
@@ -73,12 +72,20 @@ class TableResult:
 
     def get_metrics(self) -> dict[str, float]:
         """The counters and gauges so far: late_rows, dropped_retractions and the functions' own."""
-        return {} if self._execution is None else dict(self._execution.metrics)
+        return dict(self._metrics)
 
     def _batches(self) -> Iterator[_native.Batch]:
         stream, execution = self._plan.open(final=not self._plan.environment.streaming)
-        self._execution = execution
-        return execution.batches(stream.sliced(_ROWS_AT_ONCE))
+        stream = stream.sliced(_ROWS_AT_ONCE)
+        metrics = self._metrics = {}
+
+        def pull() -> _native.Batch | None:
+            try:
+                return stream.next()
+            finally:
+                metrics.update(execution.metrics())
+
+        return execution.batches(pull)
 
     def collect(self) -> CloseableIterator:
         names = self._plan.names
