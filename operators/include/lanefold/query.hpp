@@ -81,7 +81,8 @@ struct SortKey {
   bool null_is_highest = false;  ///< As in Flink's Table API. Otherwise NULL is below every value, as in its SQL.
 };
 
-/// At the end, gives the rows that were not retracted, by their keys and then by arrival.
+/// At the end, gives the rows that were not retracted, by their keys and then by arrival. A retraction that
+/// matches no row is dropped, and counted in the job's `dropped_retractions`.
 struct Sort {
   std::vector<SortKey> keys;
   std::size_t offset = 0;
