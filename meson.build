@@ -48,8 +48,8 @@ subdir('kernels')
 subdir('accumulators')
 
 # The generator's step comes before the libraries are whole, so it must know of these manifests already.
-manifest_includes = {}
-isa_sources = {}
+manifest_includes = {'lanefold_keys': include_directories('operators/src')}
+isa_sources = {'lanefold_keys': files('operators/src/groups/key_lanes.cpp')}
 if with_tests
   isa_sources += {'test_primitives': files('tests/kernels/primitives_lanes.cpp')}
   manifests += {'test_functions': files('tests/functions/functions.toml')}

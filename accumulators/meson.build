@@ -6,9 +6,13 @@ accumulators_lib = static_library(
   'src/archive.cpp',
   'src/arrival_order.cpp',
   'src/exact_sum.cpp',
+  'src/group_table.cpp',
+  'src/spread.cpp',
   'src/sum_accumulator.cpp',
   'src/sum_accumulator_blocks.cpp',
   'src/sum_slider.cpp',
+  'src/sum_table.cpp',
+  'src/sum_table_blocks.cpp',
   'src/wide_sum.cpp',
   include_directories: accumulators_include,
 )

@@ -139,8 +139,8 @@ std::string dispatch_source(const Manifest& manifest, bool plugin) {
     ++number;
   }
   const std::string& name = manifest.module;
-  out << listing.str() << "\nLANEFOLD_DECLARE_ISA_ENTRIES(" << name << ");\n\nlanefold::Module " << name
-      << "_module() {\n  lanefold::Module module(LANEFOLD_ISA_ENTRIES(" << name << "));\n";
+  out << listing.str() << "\nLANEFOLD_DECLARE_ISA_ENTRIES(lanefold::IsaCode, " << name << ");\n\nlanefold::Module "
+      << name << "_module() {\n  lanefold::Module module(LANEFOLD_ISA_ENTRIES(" << name << "));\n";
   for (int i = 0; i < number; ++i) out << "  add_function" << i << "(module);\n";
   out << "  return module;\n}\n";
   if (plugin) out << "\nLANEFOLD_DEFINE_PLUGIN(" << name << "_module)\n";

@@ -21,6 +21,7 @@ kernels_lib = static_library(
   'src/decimal.cpp',
   'src/dense.cpp',
   'src/isa.cpp',
+  'src/lookahead.cpp',
   'src/memory.cpp',
   'src/opaque.cpp',
   'src/overload.cpp',

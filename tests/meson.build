@@ -8,6 +8,7 @@ suites = {
     'operators/functions_test.cpp',
     'operators/memory_test.cpp',
     'operators/retraction_test.cpp',
+    'operators/group_table_test.cpp',
     'operators/shortcuts_test.cpp',
     'operators/state_test.cpp',
     'operators/threads_test.cpp',
@@ -36,7 +37,8 @@ support = static_library('test_support', 'support/model.cpp', 'support/support.c
 test_options += {'link_with': support}
 unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
-executable('lanefold-thread-tests', 'main.cpp', 'operators/threads_test.cpp', kwargs: test_options)
+thread_sources = ['operators/group_table_test.cpp', 'operators/threads_test.cpp']
+executable('lanefold-thread-tests', 'main.cpp', thread_sources, kwargs: test_options)
 
 if get_option('fuzzers').enabled()
   executable(

@@ -12,6 +12,19 @@ const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bit
   return out.data();
 }
 
+RowBits rows_with_sign(const std::int8_t* signs, std::size_t rows) {
+  RowBits bits{};
+  pack_bits(signs, rows - rows % 8, bits.data());
+  for (std::size_t row = rows - rows % 8; row < rows; ++row)
+    bits[row / 64] |= static_cast<std::uint64_t>(signs[row] & 1) << (row % 64);
+  return bits;
+}
+
+void Accumulator::combine(std::span<const GroupId> /*into*/, const Accumulator& /*other*/,
+                          std::span<const GroupId> /*from*/) {
+  fail("its states cannot be combined");
+}
+
 GroupRows Accumulator::without_nulls(GroupRows rows) {
   if (rows.size > kBlockRows) fail("a block has at most 1024 rows");
   rows.signs = mask_signs(rows.signs, complete_rows(rows.arguments, rows.size, nullptr), rows.size, signs_);

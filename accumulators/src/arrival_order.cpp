@@ -7,107 +7,210 @@
 #include <xxhash.h>
 
 namespace lanefold::builtins {
+namespace {
 
-std::size_t Arrivals::Hash::operator()(const Value& value) const {
+std::size_t hash_of_bytes(const void* bytes, std::size_t size) {
   // An address differs from process to process, so no input can be made to collide.
-  static const auto seed = reinterpret_cast<std::uintptr_t>(this);
+  static const char anchor = 0;
+  return XXH3_64bits_withSeed(bytes, size, reinterpret_cast<std::uintptr_t>(&anchor));
+}
+
+std::size_t hash_of(std::uint64_t bits) { return hash_of_bytes(&bits, sizeof(bits)); }
+
+std::size_t hash_of(const Value& value) {
   return std::visit(
       [&]<class T>(const T& held) {
         std::size_t hash = 0;
         if constexpr (std::is_same_v<T, Value::List>) {
-          for (const Value& item : held) hash = std::rotl(hash, 5) * 9 + (*this)(item);
+          for (const Value& item : held) hash = std::rotl(hash, 5) * 9 + hash_of(item);
         } else if constexpr (std::is_same_v<T, std::string>) {
-          hash = XXH3_64bits_withSeed(held.data(), held.size(), seed);
+          hash = hash_of_bytes(held.data(), held.size());
         } else if constexpr (FixedWidth<T>) {
-          hash = XXH3_64bits_withSeed(&held, sizeof(held), seed);
+          hash = hash_of_bytes(&held, sizeof(held));
         }
         return hash;
       },
       value.variant());
 }
 
-void Arrivals::tally(Count& count, Count more) {
-  owed_values_ -= count.retracted > count.copies ? 1 : 0;
-  count = {count.copies + more.copies, count.retracted + more.retracted};
-  owed_values_ += count.retracted > count.copies ? 1 : 0;
-  retractions_since_sweep_ += more.retracted;
+}  // namespace
+
+template <class Item>
+std::size_t Ledger<Item>::Hash::operator()(const Item& item) const {
+  return hash_of(item);
 }
 
-void Arrivals::add(Value value) {
-  Count& known = counts_[value];
-  ends_are_live_ = ends_are_live_ && known.retracted == 0;
-  tally(known, {.copies = 1});
-  order_.push_back(std::move(value));
+template <class Item>
+bool Ledger<Item>::has_retraction(const Item& item) const {
+  if (retracted_items_ == 0) return false;
+  const auto entry = counts_.find(item);
+  return entry != counts_.end() && entry->second.retracted > 0;
 }
 
-void Arrivals::remove(Value value) {
-  ends_are_live_ = ends_are_live_ && (first_ == order_.size() || (value != order_[first_] && value != order_.back()));
-  tally(counts_[std::move(value)], {.retracted = 1});
+template <class Item>
+void Ledger<Item>::add(Item item, End watched) {
+  if (ends_are_live_ && (watched == End::Last || items().empty())) ends_are_live_ = !has_retraction(item);
+  order_.push_back(std::move(item));
 }
 
-void Arrivals::append(const Arrivals& later) {
-  for (std::size_t i = later.first_; i < later.order_.size(); ++i) add(later.order_[i]);
-  for (const auto& [value, theirs] : later.counts_) tally(counts_[value], {.retracted = theirs.retracted});
-  ends_are_live_ = false;
+template <class Item>
+void Ledger<Item>::remove(Item item, End watched, std::uint64_t times) {
+  if (!items().empty() && (item == order_[first_] || (watched == End::Last && item == order_.back())))
+    ends_are_live_ = false;
+  std::uint64_t& retracted = counts_[std::move(item)].retracted;
+  retracted_items_ -= retracted > 0 ? 1 : 0;
+  retracted += times;
+  retracted_items_ += retracted > 0 ? 1 : 0;
+  retractions_since_sweep_ += times;
 }
 
-bool Arrivals::cancel(const Value& value) {
-  const auto entry = counts_.find(value);
+template <class Item>
+bool Ledger<Item>::cancel(std::size_t place) {
+  const auto entry = counts_.find(order_[place]);
+  if (entry == counts_.end() || entry->second.retracted == 0) return false;
   Count& count = entry.value();
-  if (count.retracted == 0) return false;
-  --count.retracted;
-  if (--count.copies == 0 && count.retracted == 0) counts_.erase(entry);
+  retracted_items_ -= --count.retracted == 0 ? 1 : 0;
+  count.copies -= place < counted_ ? 1 : 0;
+  if (count.copies == 0 && count.retracted == 0) counts_.erase(entry);
   return true;
 }
 
-void Arrivals::tidy() {
-  while (!ends_are_live_ && first_ < order_.size() && cancel(order_[first_])) ++first_;
-  // The newest copy of a value is the last to go.
-  while (!ends_are_live_ && first_ < order_.size()) {
-    const Count& count = counts_.at(order_.back());
-    if (count.retracted < count.copies) break;
-    cancel(order_.back());
-    order_.pop_back();
+template <class Item>
+void Ledger<Item>::tidy(End watched) {
+  if (!std::exchange(ends_are_live_, true)) {
+    while (!items().empty() && cancel(first_)) ++first_;
+    counted_ = std::max(counted_, first_);
+    // The newest copy of an item is the last to go.
+    while (watched == End::Last && !items().empty() && has_retraction(order_.back())) {
+      for (; counted_ < order_.size(); ++counted_) ++counts_[order_[counted_]].copies;
+      if (const Count& count = counts_.at(order_.back()); count.retracted < count.copies) break;
+      cancel(counted_ - 1);
+      order_.pop_back();
+      --counted_;
+    }
   }
-  ends_are_live_ = true;
-  if (2 * std::max(retractions_since_sweep_, first_) <= order_.size()) return;
-  std::vector<Value> live;
-  for (std::size_t i = first_; i < order_.size(); ++i) {
-    if (!cancel(order_[i])) live.push_back(std::move(order_[i]));
+  if (2 * std::max(retractions_since_sweep_, first_) > order_.size()) sweep();
+}
+
+template <class Item>
+void Ledger<Item>::sweep() {
+  std::vector<Item> live;
+  std::size_t counted = 0;
+  live.reserve(items().size());
+  for (std::size_t place = first_; place < order_.size(); ++place) {
+    if (cancel(place)) continue;
+    live.push_back(std::move(order_[place]));
+    counted += place < counted_ ? 1 : 0;
   }
   order_ = std::move(live);
+  counted_ = counted;
   first_ = retractions_since_sweep_ = 0;
   if (counts_.bucket_count() > 8 * counts_.size() + 16) counts_.rehash(0);
 }
 
+template <class Item>
+bool Ledger<Item>::is_overdrawn() const {
+  if (retracted_items_ == 0) return false;
+  Ledger swept = *this;
+  swept.sweep();
+  return swept.retracted_items_ > 0;
+}
+
+template <class Item>
+std::vector<std::pair<Item, std::uint64_t>> Ledger<Item>::retractions() const {
+  std::vector<std::pair<Item, std::uint64_t>> all;
+  for (const auto& [item, count] : counts_) {
+    if (count.retracted > 0) all.emplace_back(item, count.retracted);
+  }
+  return all;
+}
+
+template <class Item>
+std::size_t Ledger<Item>::heap_bytes() const {
+  // A bucket also holds its distance from home, padded.
+  std::size_t total = counts_.bucket_count() * (sizeof(std::pair<Item, Count>) + alignof(Item));
+  for (const auto& [item, count] : counts_) total += lanefold::heap_bytes(item);
+  return total + lanefold::heap_bytes(order_);
+}
+
+template class Ledger<std::uint64_t>;
+template class Ledger<Value>;
+
+template <class Change>
+void Arrivals::with_item(Value value, Change change) {
+  const auto* const integer = std::get_if<std::int64_t>(&value.variant());
+  const auto* const real = std::get_if<double>(&value.variant());
+  const Kind kind = integer != nullptr ? Kind::Integer : real != nullptr ? Kind::Double : Kind::Other;
+  if (kind != kind_) {
+    Reader::require(kind_ == Kind::Unknown);  // Only damaged state mixes types.
+    if (kind == Kind::Other) ledger_ = Ledger<Value>();
+    kind_ = kind;
+  }
+  if (kind == Kind::Other) return change(std::get<1>(ledger_), std::move(value));
+  change(std::get<0>(ledger_),
+         integer != nullptr ? static_cast<std::uint64_t>(*integer) : std::bit_cast<std::uint64_t>(*real));
+}
+
+Value Arrivals::value_of(std::uint64_t bits) const {
+  return kind_ == Kind::Double ? Value(std::bit_cast<double>(bits)) : Value(static_cast<std::int64_t>(bits));
+}
+
+void Arrivals::add(Value value, End watched) {
+  with_item(std::move(value), [&](auto& ledger, auto item) { ledger.add(std::move(item), watched); });
+}
+
+void Arrivals::remove(Value value, End watched, std::uint64_t times) {
+  with_item(std::move(value), [&](auto& ledger, auto item) { ledger.remove(std::move(item), watched, times); });
+}
+
+void Arrivals::append(const Arrivals& later, End watched) {
+  std::visit(
+      [&](const auto& theirs) {
+        for (const auto& item : theirs.items()) add(later.value_of(item), watched);
+        for (const auto& [item, times] : theirs.retractions()) remove(later.value_of(item), watched, times);
+      },
+      later.ledger_);
+}
+
+void Arrivals::tidy(End watched) {
+  std::visit([&](auto& ledger) { ledger.tidy(watched); }, ledger_);
+}
+
 Value Arrivals::at(End end) const {
-  if (first_ == order_.size()) return {};
-  return end == End::First ? order_[first_] : order_.back();
+  return std::visit(
+      [&](const auto& ledger) -> Value {
+        if (ledger.items().empty()) return {};
+        return value_of(end == End::First ? ledger.items().front() : ledger.items().back());
+      },
+      ledger_);
+}
+
+bool Arrivals::is_overdrawn() const {
+  return std::visit([](const auto& ledger) { return ledger.is_overdrawn(); }, ledger_);
 }
 
 void Arrivals::save(Writer& writer) const {
-  writer.write_count(order_.size() - first_);
-  for (std::size_t i = first_; i < order_.size(); ++i) writer.write(order_[i]);
   std::vector<std::pair<Value, std::uint64_t>> retractions;
-  for (const auto& [value, count] : counts_) {
-    if (count.retracted > 0) retractions.emplace_back(value, count.retracted);
-  }
+  std::visit(
+      [&](const auto& ledger) {
+        writer.write_count(ledger.items().size());
+        for (const auto& item : ledger.items()) writer.write(value_of(item));
+        for (const auto& [item, times] : ledger.retractions()) retractions.emplace_back(value_of(item), times);
+      },
+      ledger_);
   std::ranges::sort(retractions);
   writer.write(retractions);
 }
 
+// Watching the last end watches both.
 void Arrivals::load(Reader& reader) {
-  for (std::size_t left = reader.read_size(); left > 0; --left) add(reader.read<Value>());
-  for (auto& [value, retracted] : reader.read<std::vector<std::pair<Value, std::uint64_t>>>())
-    tally(counts_[std::move(value)], {.retracted = retracted});
-  ends_are_live_ = false;
+  for (std::size_t left = reader.read_size(); left > 0; --left) add(reader.read<Value>(), End::Last);
+  for (auto& [value, times] : reader.read<std::vector<std::pair<Value, std::uint64_t>>>())
+    remove(std::move(value), End::Last, times);
 }
 
 std::size_t Arrivals::heap_bytes() const {
-  // A bucket also holds its distance from home, padded.
-  std::size_t total = counts_.bucket_count() * (sizeof(std::pair<Value, Count>) + alignof(Value));
-  for (const auto& [value, count] : counts_) total += lanefold::heap_bytes(value);
-  return total + lanefold::heap_bytes(order_);
+  return std::visit([](const auto& ledger) { return ledger.heap_bytes(); }, ledger_);
 }
 
 }  // namespace lanefold::builtins

@@ -41,14 +41,11 @@ Rounded normalized(const Rounded& number) {
   return {head, std::ldexp(number.tail, -shift), number.exponent + shift};
 }
 
-/// In this range the steps of a division neither overflow nor underflow, so scaling first would change nothing.
-bool is_moderate(const Rounded& number) {
-  return number.exponent == 0 && std::abs(number.head) > 0x1p-300 && std::abs(number.head) < 0x1p300;
-}
+bool needs_no_scaling(const Rounded& number) { return number.exponent == 0 && is_moderate(number.head); }
 
 /// The remainder and the divisor's tail correct the first quotient, which leaves the error at 1.5 ULP.
 Rounded quotient_of(Rounded dividend, Rounded divisor) {
-  if (!is_moderate(dividend) || !is_moderate(divisor)) {
+  if (!needs_no_scaling(dividend) || !needs_no_scaling(divisor)) {
     if (dividend.head == 0 || divisor.head == 0 || !std::isfinite(dividend.head) || !std::isfinite(divisor.head)) {
       return {canonical_nan(dividend.head / divisor.head) + 0.0};
     }
@@ -165,7 +162,7 @@ void FloatSum::load(Reader& reader) {
   if (!whole.add_as_doubles(*this)) far_.make() = std::move(whole);
 }
 
-Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding, int digits) {
+Int128 divide_long(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding, int digits) {
   const auto is_short = [](const std::optional<Int128>& sum) {
     return sum && *sum > -(Int128{1} << 63) && *sum < Int128{1} << 63;
   };
@@ -189,7 +186,7 @@ double divide(const FloatSum& dividend, const FloatSum& divisor) {
   return divide(dividend.rounded(), divisor.rounded());
 }
 
-double divide(const FloatSum& dividend, const IntegerSum& divisor) {
+double divide_long(const FloatSum& dividend, const IntegerSum& divisor) {
   constexpr Int128 kExact = Int128{1} << 53;
   const std::optional<Int128> count = divisor.value();
   const bool exact = count && *count > -kExact && *count < kExact;
@@ -199,6 +196,7 @@ double divide(const FloatSum& dividend, const IntegerSum& divisor) {
 
 double sqrt_of_quotient(const Rounded& dividend, const Rounded& divisor) {
   const Rounded quotient = quotient_of(dividend, divisor);
+  if (quotient.exponent == 0) return canonical_nan(std::sqrt(quotient.head));
   const int odd = quotient.exponent & 1;
   return canonical_nan(std::ldexp(std::sqrt(quotient.head * (1 + odd)), (quotient.exponent - odd) / 2));
 }

@@ -98,11 +98,16 @@ void combine(duckdb_function_info info, duckdb_aggregate_state* sources, duckdb_
       std::unique_lock first(std::min(from, into, std::less<>())->mutex);
       std::unique_lock second(std::max(from, into, std::less<>())->mutex, std::defer_lock);
       if (from != into) second.lock();
-      for (; i < count && state_of(sources[i]).home == from && home_of_target() == into; ++i) {
+      std::array<GroupId, kBlockRows> target_groups;
+      std::array<GroupId, kBlockRows> source_groups;
+      std::size_t size = 0;
+      for (; i < count && size < kBlockRows && state_of(sources[i]).home == from && home_of_target() == into; ++i) {
         State& target = state_of(targets[i]);
         if (target.home == nullptr) target = {into, into->values.take()};
-        into->values.merge(target.group, from->values, state_of(sources[i]).group);
+        target_groups[size] = target.group;
+        source_groups[size++] = state_of(sources[i]).group;
       }
+      into->values.merge({target_groups.data(), size}, from->values, {source_groups.data(), size});
     }
   });
 }

@@ -79,8 +79,12 @@ GroupId GroupValues::take() {
     return group;
   }
   if (end_ == std::numeric_limits<std::int32_t>::max()) fail("the number of groups passes the limit of 2^31");
-  if (free_.capacity() <= end_) free_.reserve(2 * std::size_t{end_});  // So that giving back allocates nothing.
-  records_ ? recorded_.resize(end_ + 1) : states().grow(end_ + 1);
+  if (end_ == ready_) {
+    const std::size_t ready = end_ + std::min<std::size_t>(end_, kBlockRows);
+    if (free_.capacity() < ready) free_.reserve(2 * ready);  // So that giving back allocates nothing.
+    records_ ? recorded_.resize(ready) : states().grow(ready);
+    ready_ = ready;
+  }
   return end_++;
 }
 
@@ -89,7 +93,7 @@ void GroupValues::give_back(GroupId group) {
   free_.push_back(group);
   if (free_.size() + kFirstTaken < end_ || end_ < kBlockRows) return;
   // The last group has gone, and with it the memory of a large query.
-  end_ = kFirstTaken;
+  ready_ = end_ = kFirstTaken;
   free_ = std::vector<GroupId>();
   try {
     recorded_.resize(kFirstTaken);
@@ -134,14 +138,17 @@ void GroupValues::replay(GroupId into, GroupId from) {
   }
 }
 
-void GroupValues::merge(GroupId into, GroupValues& source, GroupId from) {
-  if (records_) {
-    const auto& rows = source.recorded_[from];
-    return static_cast<void>(recorded_[into].insert(recorded_[into].end(), rows.begin(), rows.end()));
-  }
-  if (&source == this) return naming_errors([&] { states().merge(into, from); });
-  Reader reader(source.save(from));
-  naming_errors([&] { states().merge_saved(into, reader); });
+void GroupValues::merge(std::span<const GroupId> into, const GroupValues& source, std::span<const GroupId> from) {
+  naming_errors([&] {
+    if (!records_ && &source != this) return states().combine(into, static_cast<Accumulator&>(*source.kernel_), from);
+    for (std::size_t i = 0; i < into.size(); ++i) {
+      if (records_) {
+        std::ranges::copy(source.recorded_[from[i]], std::back_inserter(recorded_[into[i]]));
+      } else {
+        states().merge(into[i], from[i]);
+      }
+    }
+  });
 }
 
 /// An incremental function remembers what it gave, so it is asked only through a copy.

@@ -64,8 +64,8 @@ class GroupValues : public Values {
   void give_back(GroupId group);
 
   void update(const GroupRows& rows);
-  /// `source` may be this. Its group is left as it was.
-  void merge(GroupId into, GroupValues& source, GroupId from);
+  /// `source` may be this. Its groups are left as they were.
+  void merge(std::span<const GroupId> into, const GroupValues& source, std::span<const GroupId> from);
   /// Leaves the groups as they were. The column lasts until the next call.
   const Column& values(std::span<const GroupId> groups);
 
@@ -85,6 +85,7 @@ class GroupValues : public Values {
   std::vector<std::vector<Value::List>> recorded_{kFirstTaken};  ///< Each row is its sign, then its arguments.
   std::vector<GroupId> free_;
   GroupId end_ = kFirstTaken;
+  std::size_t ready_ = kFirstTaken;  ///< The groups that exist, taken or not.
   Writer saved_;
   Results discarded_;
 

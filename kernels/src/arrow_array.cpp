@@ -86,12 +86,14 @@ void attach_nulls(Column& column) {
   column.owner = std::move(zeros);
 }
 
-void attach(Column& column, const ArrowArray& array, const Owner& owner);
+/// Children that `is_read` lists as not read are left as they are.
+void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read = {});
 
-void attach_children(Column& column, const ArrowArray& array, const Owner& owner) {
+void attach_children(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read) {
   require(array.n_children == std::ssize(column.children) && (array.n_children == 0 || array.children != nullptr),
           "it has the wrong number of children");
   for (std::size_t i = 0; i < column.children.size(); ++i) {
+    if (i < is_read.size() && !is_read[i]) continue;
     require(array.children[i] != nullptr, "a child is missing");
     attach(column.children[i], *array.children[i], owner);
     const std::size_t needed = column.type.id == TypeId::Array ? check_offsets(column) : column.offset + column.size;
@@ -99,7 +101,7 @@ void attach_children(Column& column, const ArrowArray& array, const Owner& owner
   }
 }
 
-void attach(Column& column, const ArrowArray& array, const Owner& owner) {
+void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read) {
   require(array.length >= 0 && array.offset >= 0, "its length or offset is negative");
   require(array.length <= kMaxRows && array.offset <= kMaxRows, "its length or offset passes the limit of 2^40");
   column.size = static_cast<std::size_t>(array.length);
@@ -135,7 +137,7 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner) {
     column.text = static_cast<const char*>(array.buffers[2]);
     require(check_offsets(column) == 0 || column.text != nullptr, "its string bytes are missing");
   }
-  attach_children(column, array, owner);
+  attach_children(column, array, owner, is_read);
 }
 
 std::shared_ptr<Released<ArrowArray>> take_over(ArrowArray* array) {
@@ -225,10 +227,19 @@ BatchImporter::BatchImporter(const ArrowSchema& schema, const std::optional<std:
   schema_.fields.erase(schema_.fields.begin() + *kind_position_);
 }
 
+void BatchImporter::read_only(const std::vector<bool>& columns) {
+  if (columns.size() != schema_.fields.size()) throw Error("the columns to read are not those of the schema");
+  is_read_ = columns;
+  if (kind_position_) is_read_.insert(is_read_.begin() + *kind_position_, true);
+  for (std::size_t i = 0; i < is_read_.size(); ++i) {
+    if (!is_read_[i]) layout_.children[i] = {layout_.children[i].type};
+  }
+}
+
 Batch BatchImporter::import(ArrowArray* array) const {
   const auto owner = take_over(array);
   Column whole = layout_;
-  attach(whole, owner->value, owner);
+  attach(whole, owner->value, owner, is_read_);
   for (std::size_t row = 0; whole.validity != nullptr && row < whole.size; ++row) {
     require(whole.has_validity_bit(row), "a whole row of a batch is NULL");
   }

@@ -43,12 +43,14 @@ BatchStream import_stream(ArrowArrayStream* stream, const std::optional<std::str
   const auto source = std::make_shared<Released<ArrowArrayStream>>(Released(stream));
   Released<ArrowSchema> schema;
   check_status(source->value, source->value.get_schema(&source->value, &schema.value));
-  const BatchImporter importer(schema.value, kind_column);
-  return {importer.schema(), [source, importer] {
+  const auto importer = std::make_shared<BatchImporter>(schema.value, kind_column);
+  return {importer->schema(),
+          [source, importer] {
             ArrowArray array{};
             check_status(source->value, source->value.get_next(&source->value, &array));
-            return array.release == nullptr ? std::nullopt : std::optional(importer.import(&array));
-          }};
+            return array.release == nullptr ? std::nullopt : std::optional(importer->import(&array));
+          },
+          [importer](const std::vector<bool>& columns) { importer->read_only(columns); }};
 }
 
 void export_stream(BatchStream stream, ArrowArrayStream* out) {

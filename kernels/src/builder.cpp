@@ -33,7 +33,11 @@ void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> 
       return static_cast<void>(std::memcpy(to, static_cast<const char*>(from) + rows[0] * bytes, rows.size() * bytes));
   }
   visit_width(bytes, [&]<class T>(T) {
-    for (std::size_t i = 0; i < rows.size(); ++i) store(to, i, load<T>(from, rows[i]));
+    const std::uint32_t* const listed = rows.data();
+    const void* const source = from;  // Copies, which no store can change.
+    void* const target = to;
+#pragma GCC unroll 4
+    for (std::size_t i = 0, size = rows.size(); i < size; ++i) store(target, i, load<T>(source, listed[i]));
   });
 }
 
@@ -136,12 +140,16 @@ void ColumnBuilder::append(const Value& value) {
 void ColumnBuilder::apply_validity(const std::uint64_t* validity, std::size_t rows) {
   if (validity == nullptr) return;
   const std::size_t first = size_ - rows;
-  validity_.resize(std::max(validity_.size(), words_for(size_) + 1), kAllValid);
-  for (std::size_t word = 0; word < words_for(rows); ++word) {
-    const UInt128 nulls = UInt128{~validity[word] & word_of(nullptr, word, rows)} << (first % 64);
-    validity_[first / 64 + word] &= ~static_cast<std::uint64_t>(nulls);
-    validity_[first / 64 + word + 1] &= ~static_cast<std::uint64_t>(nulls >> 64);
-  }
+  for (std::size_t word = 0; word < words_for(rows); ++word)
+    mark_nulls(first + 64 * word, ~validity[word] & word_of(nullptr, word, rows));
+}
+
+void ColumnBuilder::mark_nulls(std::size_t first, std::uint64_t nulls) {
+  if (nulls == 0) return;
+  if (validity_.size() < first / 64 + 2) validity_.resize(words_for(size_) + 1, kAllValid);
+  const UInt128 shifted = UInt128{nulls} << (first % 64);
+  validity_[first / 64] &= ~static_cast<std::uint64_t>(shifted);
+  validity_[first / 64 + 1] &= ~static_cast<std::uint64_t>(shifted >> 64);
 }
 
 char* ColumnBuilder::append_text_like(const Block& block, std::size_t rows) {
@@ -195,22 +203,47 @@ void ColumnBuilder::append_rows(const Block& block, std::span<const std::uint32_
 }
 
 void ColumnBuilder::append_rows(const Column& column, std::span<const std::uint32_t> rows) {
-  if (column.text != nullptr && column.validity == nullptr) {
-    for (const std::uint32_t row : rows) {
-      const std::size_t start = column.start_of(row);
-      append(std::string_view(column.text + start, column.start_of(row + 1) - start));
-    }
-    return;
-  }
-  if (column.encoding != Encoding::Plain || !is_fixed(type().storage()) || type().storage() == Storage::Bool) {
+  const bool is_number =
+      column.encoding == Encoding::Plain && is_fixed(type().storage()) && type().storage() != Storage::Bool;
+  if (!is_number && column.text == nullptr) {
     for (const std::uint32_t row : rows) append(column.at(row));
     return;
   }
-  const std::size_t first = size_;
-  gather(static_cast<const char*>(column.values) + column.offset * width_, width_, rows, extend(rows.size()));
-  for (std::size_t i = 0; column.validity != nullptr && i < rows.size(); ++i) {
-    if (!column.has_validity_bit(rows[i])) mark_null(first + i);
+  if (is_number) {
+    gather(static_cast<const char*>(column.values) + column.offset * width_, width_, rows, extend(rows.size()));
+  } else {
+    append_texts(column, rows);
   }
+  for (std::size_t first = 0; column.validity != nullptr && first < rows.size(); first += 64) {
+    const std::size_t count = std::min<std::size_t>(64, rows.size() - first);
+    std::uint64_t valid = 0;
+    for (std::size_t i = 0; i < count; ++i)
+      valid |= std::uint64_t{arrow_bit(column.validity, column.offset + rows[first + i])} << i;
+    mark_nulls(size_ - rows.size() + first, ~valid & word_of(nullptr, 0, count));
+  }
+}
+
+void ColumnBuilder::append_texts(const Column& column, std::span<const std::uint32_t> rows) {
+  const auto copy = [&]<class Offset>(Offset) {
+    const auto start_of = [offsets = column.values, at = column.offset](std::size_t row) -> std::size_t {
+      return load<Offset>(offsets, at + row);
+    };
+    std::size_t size = 0;
+    for (const std::uint32_t row : rows) size += start_of(row + std::size_t{1}) - start_of(row);
+    check_offset(text_.size() + size);
+    char* out = text_.extend(size);
+    const char* const start = text_.data();
+    const char* const source = column.text;
+    const std::size_t end = start_of(column.size);
+    void* const ends = extend(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::size_t from = start_of(rows[i]);
+      const std::string_view text(source + from, start_of(rows[i] + std::size_t{1}) - from);
+      out = from + kTextPadding <= end ? copy_padded_text(out, text) : copy_text(out, text);
+      store(ends, i, static_cast<std::int32_t>(out - start));
+    }
+  };
+  column.encoding == Encoding::Large ? copy(std::uint64_t{}) : copy(std::uint32_t{});
 }
 
 void ColumnBuilder::keep_rows(std::span<const std::uint32_t> rows) {

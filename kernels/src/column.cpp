@@ -11,6 +11,8 @@ Column Column::slice(std::size_t first, std::size_t rows) const {
 }
 
 std::size_t Column::variable_bytes(std::size_t first, std::size_t rows, std::size_t per_item) const {
+  // A column that no query reads may have no buffers.
+  if (children.empty() && (type.storage() != Storage::Text || values == nullptr)) return 0;
   if (type.storage() != Storage::Text && type.children.empty()) return 0;
   std::size_t total = 0;
   if (encoding == Encoding::Dictionary || encoding == Encoding::View) {
@@ -28,6 +30,24 @@ std::size_t Column::variable_bytes(std::size_t first, std::size_t rows, std::siz
   return total;
 }
 
+std::size_t Column::value_bytes() const {
+  if (encoding == Encoding::Dictionary) return index_bytes;
+  if (type.storage() == Storage::Cell || type.storage() == Storage::Bool) return 0;
+  if (type.storage() != Storage::Text || encoding == Encoding::View) return width(type.storage());
+  return encoding == Encoding::Large ? 8 : 4;
+}
+
+void Column::prefetch(std::span<const std::uint32_t> rows) const {
+  const std::size_t bytes = value_bytes();
+  if (bytes == 0 || rows.empty()) return;
+  const char* const start = static_cast<const char*>(values) + offset * bytes;
+  if (const std::size_t last = rows.back() * bytes; (last - rows.front() * bytes) / 64 < rows.size()) {
+    for (std::size_t at = rows.front() * bytes; at <= last; at += 64) __builtin_prefetch(start + at, 0, 2);
+    return;
+  }
+  for (const std::uint32_t row : rows) __builtin_prefetch(start + row * bytes, 0, 2);
+}
+
 std::size_t Column::dictionary_index(std::size_t row) const {
   std::size_t index = 0;
   visit_width(index_bytes, [&]<class T>(T) { index = static_cast<std::size_t>(load<T>(values, offset + row)); });
@@ -38,9 +58,11 @@ void Column::read_dictionary_indices(std::size_t first, std::size_t rows, std::u
   visit_width(index_bytes, [&, indices = values, at = offset + first]<class T>(T) {
     for (std::size_t i = 0; i < rows; ++i) out[i] = static_cast<std::uint32_t>(load<T>(indices, at + i));
   });
-  for (std::size_t i = 0; validity != nullptr && i < rows; ++i) {
-    if (!has_validity_bit(first + i)) out[i] = static_cast<std::uint32_t>(children[0].size);
-  }
+  if (validity == nullptr) return;
+  RowBits valid;
+  copy_bits(validity, offset + first, rows, valid.data());
+  const auto null = static_cast<std::uint32_t>(children[0].size);
+  for_each_row(complement(valid.data(), rows).data(), rows, [&](std::size_t row) { out[row] = null; });
 }
 
 Datum Column::dictionary_at(std::size_t row) const {

@@ -56,6 +56,15 @@ Isa parse_isa(std::string_view name) {
   throw Error((known ? "this CPU lacks the ISA " : "there is no ISA ") + quote(name) + ". Choose from: " + choices);
 }
 
+Isa require_supported(Isa isa) {
+  static const unsigned supported = [] {
+    unsigned bits = 0;
+    for (const Isa each : supported_isas()) bits |= 1U << static_cast<unsigned>(each);
+    return bits;
+  }();
+  return (supported >> static_cast<unsigned>(isa) & 1) != 0 ? isa : parse_isa(to_string(isa));
+}
+
 Isa default_isa() {
   static const Isa chosen = [] {
     const char* forced = std::getenv("LANEFOLD_ISA");

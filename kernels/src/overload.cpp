@@ -11,7 +11,7 @@ std::string_view to_string(FunctionKind kind) {
 }
 
 const IsaCode& Overload::code(Isa isa) const {
-  const Isa runnable = parse_isa(to_string(isa));
+  const Isa runnable = require_supported(isa);
   static constexpr IsaCode kNone;
   const IsaEntry entry = entries[static_cast<std::size_t>(runnable)];
   return entry == nullptr ? kNone : entry()[index];

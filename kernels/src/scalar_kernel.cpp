@@ -9,17 +9,18 @@ ScalarKernel::ScalarKernel(const Overload& overload, const Context& context)
 
 ScalarKernel::~ScalarKernel() = default;
 
-void ScalarKernel::attach(void* function, RowCall row, bool pure) {
+void ScalarKernel::attach(void* function, RowCall row, bool pure, bool takes_any_bits) {
   function_ = function;
   row_ = code().row == nullptr ? row : code().row;
   dense_ = code().map[static_cast<std::size_t>(backend() == Backend::Row ? Backend::Loop : backend())];
   pure_ = pure;
+  takes_any_bits_ = pure || takes_any_bits;
 }
 
 void ScalarKernel::evaluate(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* active,
                             ColumnBuilder& out) {
   const std::uint64_t* complete = complete_rows(arguments, rows, active);
-  if (dense_ != nullptr && (pure_ || all_rows(complete, rows))) {
+  if (dense_ != nullptr && (takes_any_bits_ || all_rows(complete, rows))) {
     DecimalResults decimals{out.extend(rows), largest_short_decimal(out.type().precision)};
     void* results = out.type().id == TypeId::Decimal ? &decimals : decimals.values;
     bool done = false;

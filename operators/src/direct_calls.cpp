@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "aggregation/calls.hpp"
-#include "keys/key_index.hpp"
+#include "aggregate/calls.hpp"
+#include "groups/id_pool.hpp"
 
 namespace lanefold {
 namespace {
@@ -128,7 +128,7 @@ void GroupedCall::update(const Batch& arguments, std::span<const GroupId> groups
         std::copy_n(own_signs, slice.size, padded.begin());
         pack_bits(padded.data(), slice.size, active.data());
       }
-      bound_->calls.update(slice, &groups[first], own_signs, own_signs == nullptr ? nullptr : active.data());
+      bound_->calls.update(slice, {&groups[first], own_signs, own_signs == nullptr ? nullptr : active.data()});
     });
   });
 }

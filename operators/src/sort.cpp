@@ -4,8 +4,8 @@
 
 #include <lanefold/opaque.hpp>
 
-#include "aggregation/memory_guard.hpp"
-#include "keys/key_index.hpp"
+#include "groups/key_index.hpp"
+#include "groups/memory_guard.hpp"
 #include "stage.hpp"
 
 namespace lanefold {
@@ -51,7 +51,7 @@ class SortStage final : public Stage {
     std::vector<Type> types;
     for (const Field& field : input_.fields) types.push_back(field.type);
     if (!input_.updating) return;
-    index_ = make_key_index(types, Backend::Auto);
+    index_ = make_key_table(types, binder.job(), index_rows_);
     dropped_retractions_ = &binder.job().counters["dropped_retractions"];
   }
 
@@ -60,7 +60,8 @@ class SortStage final : public Stage {
   void save(const Sink& /*states*/) override { throw Error("a sort's rows cannot be saved"); }
 
   std::size_t bytes() const override {
-    std::size_t total = capacity_bytes(entries_) + capacity_bytes(newest_) + (index_ ? index_->bytes() : 0);
+    std::size_t total =
+        capacity_bytes(entries_) + capacity_bytes(newest_) + (index_ ? index_->bytes() + index_rows_.bytes() : 0);
     for (const ColumnBuilder& column : store_) total += column.bytes();
     return total;
   }
@@ -118,7 +119,9 @@ class SortStage final : public Stage {
 
   void match_retractions(const Slice& slice) {
     std::array<GroupId, kBlockRows> ids;
-    index_->look_up(blocks_, slice.size, ids.data());
+    std::vector<KeyColumn> columns;
+    for (const Block& block : blocks_) columns.push_back({.block = block});
+    index_->look_up({columns, slice.size}, ids.data());
     grow_to(newest_, index_->ids().end(), kNone);
     for (std::size_t row = 0; row < slice.size; ++row) {
       std::uint32_t& newest = newest_[ids[row]];
@@ -169,6 +172,7 @@ class SortStage final : public Stage {
   std::vector<ColumnBuilder> store_;  ///< The input's columns, then the keys.
   std::vector<Entry> entries_;
   std::size_t gone_ = 0;
+  GroupTable index_rows_;
   std::unique_ptr<KeyIndex> index_;   ///< Of whole rows, if they can be retracted.
   PageVector<std::uint32_t> newest_;  ///< The last live copy of each distinct row.
   std::int64_t* dropped_retractions_ = nullptr;

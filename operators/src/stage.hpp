@@ -29,13 +29,6 @@ class Stage {
   virtual void explain(std::string& text) const = 0;
   virtual std::size_t bytes() const { return 0; }
 
-  /// The input columns that it reads, if its output is also the same however its input is cut into batches.
-  virtual std::optional<std::set<std::size_t>> modest_needs() const { return std::nullopt; }
-  /// Lets the stage leave other columns empty, and give batches small enough for the next to find them in the cache.
-  virtual void give_only(const std::set<std::size_t>& /*columns*/) {}
-  /// Makes a stage for which `can_filter` holds see only the rows that pass.
-  virtual void filter_by(const Catalog& /*catalog*/, const Expression& /*condition*/) {}
-
   virtual void push(const Input& input, const Sink& sink) = 0;
   /// False if the stage does not go by time.
   virtual bool advance_watermark(std::int64_t /*watermark*/, const Sink& /*sink*/) { return false; }
@@ -59,15 +52,12 @@ class Stage {
 
 using StagePointer = std::unique_ptr<Stage>;
 
-StagePointer make_stage(Binder& binder, const Select& query);
+/// Small batches are for a next stage that would find them in the cache, and does not care how its input is cut.
+StagePointer make_stage(Binder& binder, const Select& query, bool in_small_batches);
 StagePointer make_stage(Binder& binder, const Lateral& query);
-StagePointer make_stage(Binder& binder, const Aggregate& query);
 StagePointer make_stage(Binder& binder, const Window& query);
 StagePointer make_stage(Binder& binder, const Over& query);
 StagePointer make_stage(Binder& binder, const Sort& query);
-
-/// Whether the stage for `query` can do the work of a filter just before it.
-bool can_filter(const Schema& input, const Aggregate& query);
 
 /// Builds the batches that a stage gives.
 struct Output {

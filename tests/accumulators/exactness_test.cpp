@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <lanefold/decimal.hpp>
+#include <lanefold/exact_sum.hpp>
 
 #include "support/rational.hpp"
 #include "support/support.hpp"
@@ -96,6 +97,30 @@ TEST_CASE("a sum is rounded once, even at a tie") {
   CHECK(sum("DOUBLE", {1e308, 1e308, -1e308}) == "1.0E308");
   CHECK(sum("DOUBLE", {kInf, -kInf}) == "NaN");
   CHECK(aggregate(values("DOUBLE", {1e308, 1e308}), {"avg(v)"}) == "1.0E308");
+}
+
+TEST_CASE("a variance's subtraction is rounded once, however much of it cancels") {
+  Random random(12);
+  for (int trial = 0; trial < 3000; ++trial) {
+    const double centre = sample(random, -80, 160);
+    const int closeness = static_cast<int>(below(random, 60));
+    const auto rows = static_cast<std::int64_t>(1 + below(random, 6));
+    IntegerSum count;
+    FloatSum total;
+    FloatSum squares;
+    Rational true_total;
+    Rational true_squares;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const double value = centre + centre * sample(random, -closeness, 1);
+      count.add(Int128{1});
+      total.add(value);
+      squares.add_product(value, value);
+      true_total += exactly(value);
+      true_squares += exactly(value) * exactly(value);
+    }
+    const Rounded found = spread(count, total, squares);
+    REQUIRE(std::ldexp(found.head, found.exponent) == nearest(rows * true_squares - true_total * true_total));
+  }
 }
 
 TEST_CASE("a sum stays exact when its values drift far from where they began") {

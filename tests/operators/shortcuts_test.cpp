@@ -125,6 +125,7 @@ TEST_CASE("cached keys stay right as dictionaries change, keys leave, and string
       CHECK(lines(run(vectorized, mixed, {query})) == expected);
     }
   }
+  CHECK(vectorized.fast_paths[FastPath::DictionaryKeys] > 0);
 }
 
 TEST_CASE("a filter inside an aggregate equals filtering first, however many rows pass") {
@@ -146,14 +147,23 @@ TEST_CASE("a filter inside an aggregate equals filtering first, however many row
   const Select filter{{"s", "k", "v"}, "v > 0"};
   Job by_row{Backend::Row};
   const Table passed = run(by_row, plain, {filter});
+  // A second thread wakes only for a large batch.
+  std::vector<Value::List> repeated;
+  for (int copy = 0; copy < 7; ++copy) repeated.insert(repeated.end(), rows.begin(), rows.end());
+  const Table many = table("s STRING, k BIGINT, v BIGINT", repeated);
+  const Table many_passed = run(by_row, many, {filter});
   for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"s"}, {"k"}, {"s", "k"}, {"s", "v"}}) {
     for (const std::vector<Expression>& calls :
          {std::vector<Expression>{"count()", "sum(99999 / v)"}, {"first_value(v)", "last_value(v)"}, {"top2(v)"}}) {
       const Aggregate query{keys, calls};
       const Lines expected = sorted(lines(run(by_row, passed, {query})));
+      const Lines expected_of_many = sorted(lines(run(by_row, many_passed, {query})));
       for (Job job : {Job{}, Job{.threads = 2}, Job{Backend::Row}}) {
         CHECK(sorted(lines(run(job, in_batches(plain, 9000), {filter, query}))) == expected);
         CHECK(sorted(lines(run(job, coded, {filter, query}))) == expected);
+        if (job.threads == 1 || keys.empty()) continue;
+        CHECK(sorted(lines(run(job, many, {filter, query}))) == expected_of_many);
+        CHECK(job.fast_paths[FastPath::LocalTables] + job.fast_paths[FastPath::RoutedRows] > 0);
       }
     }
   }

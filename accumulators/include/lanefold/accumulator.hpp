@@ -8,13 +8,15 @@
 #include <vector>
 
 #include <lanefold/archive.hpp>
+#include <lanefold/group_table.hpp>
+#include <lanefold/lookahead.hpp>
 #include <lanefold/overload.hpp>
 #include <lanefold/results.hpp>
 
 namespace lanefold {
 
-/// Groups are numbered densely from 0.
-using GroupId = std::uint32_t;
+/// The group of each row of a block that has no keys.
+inline constexpr std::array<GroupId, kBlockRows> kGroupZero{};
 
 /// One block of rows on their way into groups.
 struct GroupRows {
@@ -22,6 +24,7 @@ struct GroupRows {
   std::size_t size = 0;
   const GroupId* groups = nullptr;     ///< Null puts every row in group 0.
   const std::int8_t* signs = nullptr;  ///< 1 accumulates, -1 retracts and 0 skips. Null accumulates every row.
+  Lookahead* ahead = nullptr;
 
   GroupId group(std::size_t row) const { return groups == nullptr ? 0 : groups[row]; }
   int sign(std::size_t row) const { return signs == nullptr ? 1 : signs[row]; }
@@ -35,7 +38,10 @@ struct Results : Rows {
   using Rows::Rows;
   std::vector<std::uint32_t> ends;  ///< For a table aggregate: where each emission's rows end.
 
-  void end_emission() { ends.push_back(static_cast<std::uint32_t>(tags.size())); }
+  void end_emission() {
+    const auto end = static_cast<std::uint32_t>(tags.size());
+    ends.push_back(end);
+  }
   void clear() {
     Rows::clear();
     ends.clear();
@@ -56,11 +62,24 @@ class Slider {
   virtual void slide(ColumnBuilder* out) = 0;
 };
 
+class SumTable;
+
+/// Where the states of a query's calls go.
+struct Placement {
+  GroupTable& table;  ///< Its owner grows and renumbers it, before the accumulators.
+  /// Calls that are given the same one share their equal sums. Each block must then go to them all, in the order in
+  /// which they were opened, and so must each change to a group. They take no `scan` and no `update_row`.
+  std::shared_ptr<SumTable>* sums = nullptr;
+  /// Equal only for equal expressions: the call's filter, then its arguments.
+  std::span<const std::size_t> identities;
+};
+
 /// The states of one aggregate or table aggregate, one for each group.
 /// A call on several rows or groups reports a failure as a RowError, after which the states must not be used.
 class Accumulator : public Kernel {
  public:
-  using Kernel::Kernel;
+  Accumulator(const Overload& overload, const Context& context)
+      : Kernel(overload, context), table_(context.placement == nullptr ? own_table_ : context.placement->table) {}
 
   /// Makes sure that this many groups exist.
   virtual void grow(std::size_t groups) = 0;
@@ -83,6 +102,9 @@ class Accumulator : public Kernel {
 
   /// The rows of `from` count as the later ones.
   virtual void merge(GroupId into, GroupId from) = 0;
+  /// Merges groups of another instance of the same call, which is only read, so several threads may do so at once.
+  /// With no groups, it takes on what the other has learned of the data.
+  virtual void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from);
   virtual void swap(GroupId a, GroupId b) = 0;
   virtual void save(GroupId group, Writer& writer) = 0;
   /// The group must be fresh.
@@ -93,50 +115,41 @@ class Accumulator : public Kernel {
   virtual std::unique_ptr<Slider> make_slider(std::size_t /*frame_rows*/) { return nullptr; }
 
  protected:
+  GroupTable& table() const { return table_; }
+  /// Empty if the states were placed in another.
+  GroupTable& own_table() { return own_table_; }
+  std::size_t own_bytes() const { return own_table_.bytes(); }
+
   GroupRows without_nulls(GroupRows rows);
   virtual void apply(const GroupRows& rows) = 0;
   virtual void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) = 0;
 
  private:
-  std::array<std::int8_t, kBlockRows> signs_{};
+  GroupTable own_table_;
+  GroupTable& table_;
+  std::array<std::int8_t, kBlockRows> signs_;
 };
 
 /// Refuses a state that no rows could give.
 [[noreturn]] inline void fail_as_overdrawn() { fail("a value was retracted that the group does not hold"); }
 
+/// The rows whose sign is not 0.
+RowBits rows_with_sign(const std::int8_t* signs, std::size_t rows);
+
+/// Calls `action(first, count)` for each kBlockRows of `size` positions. A RowError then counts from the very first.
+template <class Action>
+void for_each_part(std::size_t size, Action action) {
+  for (std::size_t first = 0; first < size; first += kBlockRows) {
+    try {
+      action(first, std::min(kBlockRows, size - first));
+    } catch (const RowError& error) {
+      throw RowError(first + error.position(), error.what());
+    }
+  }
+}
+
 /// `signs`, with 0 for each row that `bits` lacks. `out` may be `signs`.
 const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bits, std::size_t rows,
                               std::array<std::int8_t, kBlockRows>& out);
-
-/// Asks for the next block of the arguments, a little at a time, so that it arrives while this one is worked on.
-class NextBlock {
- public:
-  /// Rows for which `fetch` is called once: a cache line of BIGINTs.
-  static constexpr std::size_t kStep = 8;
-
-  explicit NextBlock(std::span<const Block> arguments) {
-    for (std::size_t i = 0; i < std::min(arguments.size(), starts_.size()); ++i) {
-      widths_[i] = std::min<std::size_t>(width(arguments[i].type->storage()), 8);
-      starts_[i] =
-          reinterpret_cast<std::uintptr_t>(arguments[i].values) + kBlockRows * width(arguments[i].type->storage());
-    }
-    if (arguments.empty()) starts_[0] = reinterpret_cast<std::uintptr_t>(this);
-    if (arguments.size() < 2) starts_[1] = starts_[0];
-  }
-  [[gnu::always_inline]] void fetch(std::size_t row) const {
-    // NOLINTBEGIN(performance-no-int-to-ptr): the address may lie past the column, where no pointer may point
-    __builtin_prefetch(reinterpret_cast<const void*>(starts_[0] + row * widths_[0]), 0, 2);
-    __builtin_prefetch(reinterpret_cast<const void*>(starts_[1] + row * widths_[1]), 0, 2);
-    // NOLINTEND(performance-no-int-to-ptr)
-  }
-
- private:
-  std::array<std::uintptr_t, 2> starts_{};
-  std::array<std::size_t, 2> widths_{};
-};
-
-/// How many rows ahead loops ask for a group's state, and from what size on that pays.
-inline constexpr std::size_t kPrefetchDistance = 24;
-inline constexpr std::size_t kPrefetchFromBytes = std::size_t{512} << 10;
 
 }  // namespace lanefold

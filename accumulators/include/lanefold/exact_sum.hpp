@@ -45,8 +45,8 @@ class Spill {
 class IntegerSum {
  public:
   IntegerSum() = default;
-  explicit IntegerSum(std::int64_t value)
-      : near_{static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 63)} {}
+  explicit IntegerSum(Int128 value)
+      : near_{static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 64)} {}
 
   void add(Int128 value, int sign = 1) {
     Int128 sum = 0;
@@ -65,6 +65,12 @@ class IntegerSum {
 
   /// The sum, if it fits in 128 bits.
   std::optional<Int128> value() const { return far_.get() == nullptr ? near() : far_value(near(), *far_.get()); }
+  /// The sum, if it is known at a glance to be within 2^bits, which is less than 2^63.
+  std::optional<std::int64_t> short_value(int bits) const {
+    const bool is_short =
+        far_.get() == nullptr && (static_cast<UInt128>(near()) + (UInt128{1} << bits)) >> (bits + 1) == 0;
+    return is_short ? std::optional(static_cast<std::int64_t>(near_[0])) : std::nullopt;
+  }
   bool is_zero() const { return far_.get() == nullptr ? (near_[0] | near_[1]) == 0 : value() == 0; }
   bool is_negative() const { return value().value_or(0) < 0; }
   /// The sum, or an overflow error.
@@ -125,7 +131,13 @@ class FloatSum {
   }
   void merge(const FloatSum& other);
 
-  bool is_zero() const { return rounded().head == 0; }
+  bool is_zero() const { return is_short() ? parts_[0] + parts_[1] == 0 : rounded().head == 0; }
+  /// Whether two doubles hold it, so that one addition rounds it.
+  bool is_short() const { return far_.get() == nullptr && parts_[2] == 0; }
+  /// Three doubles that add up to it, unless it needs more.
+  std::optional<std::array<double, 3>> parts() const {
+    return far_.get() == nullptr ? std::optional(parts_) : std::nullopt;
+  }
   /// Whether a NaN or an infinity was retracted more often than it was added.
   bool is_overdrawn() const { return far_.get() != nullptr && is_overdrawn(*far_.get()); }
   /// The exact sum, rounded once.
@@ -134,7 +146,7 @@ class FloatSum {
     if constexpr (std::is_same_v<T, float>) {
       return to_float();
     } else {
-      if (far_.get() == nullptr && parts_[2] == 0) [[likely]]
+      if (is_short()) [[likely]]
         return parts_[0] + parts_[1] + 0.0;
       return to_double(parts_[0], parts_[1], parts_[2], far_.get());
     }
@@ -169,15 +181,36 @@ class FloatSum {
   Spill far_;
 };
 
+Int128 divide_long(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding, int digits);
+double divide_long(const FloatSum& dividend, const IntegerSum& divisor);
+
 /// dividend * 10^digits / divisor, or an overflow error.
-Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding = Rounding::TowardZero,
-              int digits = 0);
+inline Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding = Rounding::TowardZero,
+                     int digits = 0) {
+  const std::optional<std::int64_t> a = dividend.short_value(62);
+  const std::optional<std::int64_t> b = divisor.short_value(62);
+  if (a && b && *b != 0 && rounding == Rounding::TowardZero && digits == 0) [[likely]]
+    return *a / *b;
+  return divide_long(dividend, divisor, rounding, digits);
+}
+
+/// In this range the steps of a division neither overflow nor underflow, so scaling first would change nothing.
+inline bool is_moderate(double number) { return std::abs(number) > 0x1p-300 && std::abs(number) < 0x1p300; }
 
 /// Quotients within 2 ULP that depend on the exact values alone.
 double divide(const Rounded& dividend, const Rounded& divisor);
 double divide(const FloatSum& dividend, const FloatSum& divisor);
-double divide(const FloatSum& dividend, const IntegerSum& divisor);
+inline double divide(const FloatSum& dividend, const IntegerSum& divisor) {
+  const std::optional<std::int64_t> count = divisor.short_value(53);
+  if (count && *count != 0 && dividend.is_short() && is_moderate(dividend.as<double>())) [[likely]]
+    return dividend.as<double>() / static_cast<double>(*count);
+  return divide_long(dividend, divisor);
+}
 double sqrt_of_quotient(const Rounded& dividend, const Rounded& divisor);
+
+/// count * squares - total^2, which a variance is made of, rounded once and with no tail.
+Rounded spread(const IntegerSum& count, const IntegerSum& total, const IntegerSum& squares);
+Rounded spread(const IntegerSum& count, const FloatSum& total, const FloatSum& squares);
 
 /// Exact arithmetic on sums, for a final step that would otherwise cancel. Anything not finite makes it NaN.
 class Exact {

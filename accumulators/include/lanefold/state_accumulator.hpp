@@ -111,63 +111,79 @@ class StateAccumulator final : public Accumulator {
   using Emitted = typename EmittedBy<B>::Type;
   using R = typename B::Result;
   static constexpr bool kIncremental = HasEmitUpdateWithRetract<B>;
+  /// Any other state lies in an array beside the table, where it is moved and destroyed properly.
+  static constexpr bool kInTable = std::is_trivially_copyable_v<State> && sizeof(State) <= 256 && alignof(State) <= 64;
+  static constexpr bool kMayBeOverdrawn = requires(const State& state) { state.is_overdrawn(); };
 
  public:
   static constexpr bool kSaves = Savable<State> && Savable<Emitted>;
 
   StateAccumulator(const Overload& overload, const Context& context)
-      : Accumulator(overload, context), instance_(context), final_only_(context.final_only) {}
+      : Accumulator(overload, context),
+        instance_(context),
+        final_only_(context.final_only),
+        updating_(context.updating) {
+    if constexpr (kInTable) field_ = table().add(State{});
+  }
   void close() override { instance_.close(); }
 
   void grow(std::size_t groups) override {
-    grow_to(states_, groups);
+    kInTable ? table().grow(groups) : grow_to(beside_, groups);
     if constexpr (kIncremental) grow_to(emitted_, groups);
   }
   void keep(std::span<const GroupId> groups) override {
-    keep_only(states_, groups);
+    kInTable ? own_table().keep(groups) : keep_only(beside_, groups);
     if constexpr (kIncremental) keep_only(emitted_, groups);
   }
-  std::size_t bytes() const override { return heap_bytes(states_) + heap_bytes(emitted_); }
+  std::size_t bytes() const override { return own_bytes() + heap_bytes(beside_) + heap_bytes(emitted_); }
 
   void update_row(GroupId group, std::span<const Datum> arguments, int sign) override {
-    if (is_complete(arguments)) change(states_[group], DatumRow{arguments}, sign);
+    if (is_complete(arguments)) change(states()[group], DatumRow{arguments}, sign);
   }
 
   void emit(std::span<const GroupId> groups, Results& out) override {
+    if constexpr (kInTable && !HasEmitValue<B> && !kIncremental && !kMayBeOverdrawn) return emit_values(groups, out);
     for_each_position(groups.size(), [&](std::size_t i) {
-      if (i + kPrefetchDistance < groups.size()) prefetch(groups[i + kPrefetchDistance]);
+      if (i + kPrefetchDistance < groups.size()) prefetch(&states()[groups[i + kPrefetchDistance]]);
       emit_one(groups[i], out);
     });
   }
-  void reset(GroupId group) override { renew(states_[group]); }
+  void reset(GroupId group) override { renew(states()[group]); }
   void retire(GroupId group, [[maybe_unused]] Results& out) override {
     reset(group);
     if constexpr (kIncremental) {
       // First the changes that lead to what an empty state shows, then the removal of whatever that is.
       for (const bool inverted : {false, true}) {
         emit_changes(group, out, inverted);
-        renew(states_[group]);
+        renew(states()[group]);
         renew(emitted_[group]);
       }
       out.end_emission();
     }
   }
 
-  void merge(GroupId into, GroupId from) override { merge_state(into, states_[from]); }
+  void merge(GroupId into, GroupId from) override { merge_state(into, states()[from]); }
+  void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override {
+    const Strided<State> theirs = static_cast<const StateAccumulator&>(other).states();
+    for_each_position(into.size(), [&](std::size_t i) {
+      if (i + kPrefetchDistance < into.size()) prefetch(&states()[into[i + kPrefetchDistance]]);
+      merge_state(into[i], theirs[from[i]]);
+    });
+  }
   void swap(GroupId a, GroupId b) override {
-    std::swap(states_[a], states_[b]);
+    std::swap(states()[a], states()[b]);
     if constexpr (kIncremental) std::swap(emitted_[a], emitted_[b]);
   }
   void save([[maybe_unused]] GroupId group, [[maybe_unused]] Writer& writer) override {
     if constexpr (kSaves) {
-      writer.write(states_[group]);
+      writer.write(states()[group]);
       if constexpr (kIncremental) writer.write(emitted_[group]);
     } else {
       fail("its State has no save and load");
     }
   }
   void restore(GroupId group, Reader& reader) override {
-    read(reader, states_[group], kIncremental ? &emitted_[group] : nullptr);
+    read(reader, states()[group], kIncremental ? &emitted_[group] : nullptr);
   }
   void merge_saved(GroupId group, Reader& reader) override {
     State other{};
@@ -198,13 +214,17 @@ class StateAccumulator final : public Accumulator {
     [[gnu::flatten]] void slide(ColumnBuilder* out) override {
       auto& function = owner_.instance_.function;
       const LocalBlocks<typename B::Parameters> blocks(rows_.arguments);
-      const NextBlock next(rows_.arguments);
+      Lookahead ahead;
+      for (const Block& block : rows_.arguments) {
+        const std::size_t bytes = kBlockRows * width(block.type->storage());
+        ahead.add(static_cast<const char*>(block.values) + bytes, bytes);
+      }
       const std::int8_t* const signs = rows_.signs;
       State* const last = &ring_.back();  // Always empty.
       State* place = ring_.data() + next_;
       State lap = lap_;
       const auto step = [&](std::size_t row) {
-        if (row % NextBlock::kStep == 0) next.fetch(row);
+        if (row % Lookahead::kStepRows == 0) ahead.step();
         State own{};
         if (signs == nullptr || signs[row] != 0) {
           owner_.change(own, blocks.row(row), 1);
@@ -248,44 +268,94 @@ class StateAccumulator final : public Accumulator {
     GroupRows rows_;
   };
 
-  [[gnu::flatten]] void apply(const GroupRows& rows) override {
-    if constexpr (std::is_trivially_copyable_v<State>) {
-      if (capacity_bytes(states_) < kPrefetchFromBytes || rows.groups == nullptr) return apply_in_cache(rows);
+  Strided<State> states() const {
+    if constexpr (kInTable) return table()[field_];
+    return {reinterpret_cast<char*>(const_cast<State*>(beside_.data())), sizeof(State)};
+  }
+  bool is_distant() const { return kInTable ? table().is_distant() : capacity_bytes(beside_) >= kPrefetchFromBytes; }
+
+  void apply(const GroupRows& rows) override {
+    if constexpr (kInTable) {
+      if (rows.groups == nullptr) return apply_to_one(rows);
+      if (rows.signs == nullptr) return insert_all(rows);
+      if (!HasRetract<B> && !updating_) return insert_some(rows);
     }
+    apply_with_prefetch(rows);
+  }
+
+  [[gnu::flatten]] void apply_with_prefetch(const GroupRows rows) {
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
-    const GroupId* const groups = rows.groups;
-    State* const states = states_.data();
-    const std::size_t prefetched = groups != nullptr && capacity_bytes(states_) >= kPrefetchFromBytes ? rows.size : 0;
-    for_each_position(rows.size, [&, rows](std::size_t row) {
-      if (row + kPrefetchDistance < prefetched) prefetch(groups[row + kPrefetchDistance]);
-      change(states[rows.group(row)], blocks.row(row), rows.sign(row));
+    const Strided<State> all = states();
+    const std::size_t prefetched = rows.groups != nullptr && is_distant() ? rows.size : 0;
+    for_each_position(rows.size, [&](std::size_t row) {
+      if (row + kPrefetchDistance < prefetched) prefetch(&all[rows.groups[row + kPrefetchDistance]]);
+      change(all[rows.group(row)], blocks.row(row), rows.sign(row));
     });
   }
 
-  void apply_in_cache(const GroupRows rows) {
+  [[gnu::flatten]] void apply_to_one(const GroupRows rows) {
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
-    State* const states = states_.data();
-    if (rows.groups == nullptr) {
-      State state = states[0];  // A local copy can stay in registers.
-      for_each_position(rows.size, [&](std::size_t row) { change(state, blocks.row(row), rows.sign(row)); });
-      states[0] = state;
-    } else if (rows.signs != nullptr) {
-      for_each_position(rows.size,
-                        [&](std::size_t row) { change(states[rows.groups[row]], blocks.row(row), rows.signs[row]); });
-    } else {
-      const NextBlock next(rows.arguments);
-      for_each_position(rows.size, [&](std::size_t row) {
-        if (row % NextBlock::kStep == 0) next.fetch(row);
-        change(states[rows.groups[row]], blocks.row(row), 1);
-      });
+    State state = states()[0];  // A local copy can stay in registers.
+    for_each_position(rows.size, [&](std::size_t row) { change(state, blocks.row(row), rows.sign(row)); });
+    states()[0] = state;
+  }
+
+  [[gnu::flatten]] void insert_all(const GroupRows rows) {
+    const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
+    const Strided<State> all = states();
+    const std::size_t prefetched = is_distant() ? rows.size : 0;
+    std::size_t row = 0;
+    try {
+      while (row < rows.size) {
+        if (rows.ahead != nullptr) rows.ahead->step();
+        const std::size_t end = std::min(row + Lookahead::kStepRows, rows.size);
+        for (std::size_t later = row + kPrefetchDistance; later < std::min(end + kPrefetchDistance, prefetched);
+             ++later)
+          prefetch(&all[rows.groups[later]]);
+#pragma GCC unroll 4
+        for (; row < end; ++row) change(all[rows.groups[row]], blocks.row(row), 1);
+      }
+    } catch (...) {
+      throw RowError(row, current_error_message());
+    }
+  }
+
+  /// A list of the rows needs no branch on whether a row counts.
+  [[gnu::flatten]] void insert_some(const GroupRows rows) {
+    const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
+    const Strided<State> all = states();
+    const RowBits counted = rows_with_sign(rows.signs, rows.size);
+    std::array<std::uint32_t, kBlockRows> listed;
+    const std::size_t count = list_rows(counted.data(), rows.size, listed.data());
+    const std::size_t prefetched = is_distant() ? count : 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (i + kPrefetchDistance < prefetched) prefetch(&all[rows.groups[listed[i + kPrefetchDistance]]]);
+      if (i % Lookahead::kStepRows == 0 && rows.ahead != nullptr) rows.ahead->step();
+      const std::size_t row = listed[i];
+      try {
+        change(all[rows.groups[row]], blocks.row(row), 1);
+      } catch (...) {
+        throw RowError(row, current_error_message());
+      }
     }
   }
 
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override {
+    const std::size_t prefetched = rows.groups != nullptr && is_distant() ? rows.size : 0;
     for_each_position(rows.size, [&](std::size_t row) {
+      if (row + kPrefetchDistance < prefetched) prefetch(&states()[rows.groups[row + kPrefetchDistance]]);
       if (steps[row] == Step::Retire) return retire(rows.group(row), out);
-      change(states_[rows.group(row)], BlockRow{rows.arguments, row}, rows.sign(row));
+      change(states()[rows.group(row)], BlockRow{rows.arguments, row}, rows.sign(row));
       if (steps[row] == Step::Emit) emit_one(rows.group(row), out);
+    });
+  }
+
+  void emit_values(std::span<const GroupId> groups, Results& out) {
+    const Strided<State> all = states();
+    for_each_part(groups.size(), [&](std::size_t first, std::size_t count) {
+      write_results<R>(out.columns[0], count, nullptr, [&](std::size_t i) {
+        return instance_.function.get_value(std::as_const(all[groups[first + i]]));
+      });
     });
   }
 
@@ -306,14 +376,14 @@ class StateAccumulator final : public Accumulator {
 
   void emit_one(GroupId group, Results& out) {
     // Until the final result, the row that a retraction takes back may yet come.
-    if constexpr (requires(const State& state) { state.is_overdrawn(); }) {
-      if (final_only_ && states_[group].is_overdrawn()) fail_as_overdrawn();
+    if constexpr (kMayBeOverdrawn) {
+      if (final_only_ && states()[group].is_overdrawn()) fail_as_overdrawn();
     }
     if constexpr (HasEmitValue<B>) {
       if (!kIncremental || final_only_) {
         Collector<R> collector(out);
         out.tag = 0;
-        instance_.function.emit_value(std::as_const(states_[group]), collector);
+        instance_.function.emit_value(std::as_const(states()[group]), collector);
         return out.end_emission();
       }
     }
@@ -321,18 +391,18 @@ class StateAccumulator final : public Accumulator {
       emit_changes(group, out, false);
       out.end_emission();
     } else if constexpr (!HasEmitValue<B>) {
-      write_result<R>(out.columns[0], instance_.function.get_value(std::as_const(states_[group])));
+      write_result<R>(out.columns[0], instance_.function.get_value(std::as_const(states()[group])));
     }
   }
 
   void emit_changes(GroupId group, Results& out, bool inverted) {
     RetractableCollector<R> collector(out, inverted);
-    instance_.function.emit_update_with_retract(states_[group], emitted_[group], collector);
+    instance_.function.emit_update_with_retract(states()[group], emitted_[group], collector);
   }
 
   void merge_state([[maybe_unused]] GroupId into, [[maybe_unused]] const State& other) {
     if constexpr (HasMerge<B>) {
-      instance_.function.merge(states_[into], other);
+      instance_.function.merge(states()[into], other);
     } else {
       fail("it has no merge method");
     }
@@ -353,15 +423,18 @@ class StateAccumulator final : public Accumulator {
     [[maybe_unused]] const T old = std::exchange(value, T{});
   }
 
-  void prefetch(GroupId group) const {
-    const auto* state = reinterpret_cast<const char*>(&states_[group]);
+  static void prefetch(const State* of_group) {
+    const auto* state = reinterpret_cast<const char*>(of_group);
     __builtin_prefetch(state, 1);
-    if constexpr (64 % sizeof(State) != 0) __builtin_prefetch(state + sizeof(State) - 1, 1);
+    constexpr std::size_t kAlignment = alignof(State);
+    if constexpr (sizeof(State) > kAlignment) __builtin_prefetch(state + sizeof(State) - 1, 1);
   }
 
   Instance<B> instance_;
   bool final_only_;
-  PageVector<State> states_;
+  bool updating_;
+  GroupTable::Field<State> field_;
+  PageVector<State> beside_;
   PageVector<Emitted> emitted_;
 };
 

@@ -4,23 +4,29 @@
 #include <array>
 #include <span>
 
-#include <lanefold/accumulator.hpp>
-#include <lanefold/terms.hpp>
+#include <lanefold/sum_table.hpp>
 
 namespace lanefold {
 
-/// A group's value is its limb totals plus its exact sums. Blocks add to the limb totals, with one integer addition
-/// for each limb. The exact sums take what does not fit, and exist only up to the last group that needed them.
+/// One term's limb totals, for each of several results.
+struct TermTotals {
+  std::array<const std::int64_t*, 3> limbs;  ///< Null where there is none.
+  std::array<double, 3> units;
+};
+
+/// One call of such an aggregate. It cuts the terms that no earlier call has, and makes its results from the table.
 class SumAccumulator : public Accumulator {
  public:
   ~SumAccumulator() override;
-  void grow(std::size_t groups) override;
+  bool is_approximate() override { return approximate_; }
+  void grow(std::size_t groups) override { table().grow(groups); }
   void keep(std::span<const GroupId> groups) override;
   std::size_t bytes() const override;
   void emit(std::span<const GroupId> groups, Results& out) override;
   void reset(GroupId group) override;
   void retire(GroupId group, Results& out) override;
   void merge(GroupId into, GroupId from) override;
+  void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override;
   void swap(GroupId a, GroupId b) override;
   void save(GroupId group, Writer& writer) override;
   void restore(GroupId group, Reader& reader) override;
@@ -28,112 +34,104 @@ class SumAccumulator : public Accumulator {
   std::unique_ptr<Slider> make_slider(std::size_t frame_rows) override;
 
  protected:
-  /// One group's exact sums, in the order of their terms.
-  struct Sums {
-    IntegerSum* integers;
-    FloatSum* floats;
-  };
+  SumAccumulator(const Overload& overload, const Context& context);
+  void attach(void* function, const std::vector<TermShape>& shapes, const Overload& overload, const Context& context);
 
-  SumAccumulator(const Overload& overload, const Context& context, std::span<const TermKind> kinds);
-  void attach(void* function) { function_ = function; }
+  /// For a call that shares no term.
+  ExactSums spill_of(GroupId group) { return sums_->spill_of(group); }
 
-  Sums sums_of(GroupId group) {
-    if (group >= summed_groups_) [[unlikely]]
-      make_sums(group);
-    return {integers_.data() + group * integer_count_, floats_.data() + group * float_count_};
-  }
-
-  virtual void add_row(Sums sums, const BlockRow& row, int sign) = 0;
-  virtual void write_value(Sums sums, ColumnBuilder& out) = 0;
-  /// Writes a value for each of `count` sets of limb totals. Limb k of set i is at k * kLimbStride + i. They
-  /// are small enough for `sum_of_limbs`.
-  virtual void write_small_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) = 0;
-
-  static constexpr std::size_t kMaxLimbs = 3 * kMaxTerms;
-  const std::array<double, kMaxLimbs>& units() const { return units_; }
+  virtual void add_row(ExactSums sums, const BlockRow& row, int sign) = 0;
+  virtual void write_value(ExactSums sums, ColumnBuilder& out) = 0;
+  /// Writes `count` values, from totals that are small enough for `sum_of_limbs`.
+  virtual void write_small_totals(const TermTotals* totals, std::size_t count, ColumnBuilder& out) = 0;
 
  private:
   class LimbSlider;
+  static constexpr std::size_t kMaxLimbs = 3 * kMaxTerms;
+
+  struct OwnTerm {
+    SumTable::TermId id;
+    TermKind kind;
+    bool is_shared;          ///< An earlier call sees to it.
+    std::size_t first_limb;  ///< Among those that the loops on lanes cut.
+    std::size_t sum;         ///< Its place among the call's own integers or floats.
+    int argument;            ///< The argument that it simply is, if any.
+  };
 
   void apply(const GroupRows& rows) override;
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override;
 
-  void write_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out);
-  void emit_limb_totals(std::span<const GroupId> groups, Results& out);
-  void prepare_limbs(const GroupRows& rows);
-  bool cut_into_limbs(const GroupRows& rows);
-  GroupRows add_misfits(GroupRows rows);
-  void add_to_one_group(const GroupRows& rows);
-  void add_to_groups(const GroupRows& rows);
-  bool scatter(const GroupRows& rows, std::int64_t* totals, Totals kind);
-  bool add_to_few_groups(const GroupRows& rows);
-  void add_to_total(GroupId group, std::size_t limb, Int128 amount);
+  LimbBuffer prepare_limbs(const GroupRows& rows);
+  bool reduce(const GroupRows& rows);
+  /// Gives the table each term's amounts. Rows that the limbs cannot hold are left out, and listed in `misfits_`.
+  void cut(const GroupRows& rows);
+  void add_misfit(const GroupRows& rows, std::size_t row);
   void adapt(const GroupRows& rows);
   void choose_units(const GroupRows& rows);
+  void scan_plainly(const GroupRows& rows, const Step* steps, std::size_t first, std::size_t last, Results& out);
 
-  void make_sums(GroupId group);
-  void add_limb(Sums sums, std::size_t limb, std::int64_t amount) const;
-  void add_limbs(Sums sums, GroupId group) const;
-  void drain(GroupId group);
-  Sums clear_scratch();
-  Sums total_of(GroupId group);
-  void add_sums(Sums to, Sums from) const;
-  std::int64_t* limb_column(std::size_t limb) { return block_limbs_.data() + limb * kLimbStride; }
+  /// From the table's `running` totals.
+  void write_totals(std::size_t count, ColumnBuilder& out);
+  ExactSums clear_scratch();
+  ExactSums total_of(GroupId group);
+  /// Calls `visit(term, sum)` with each term's place in the scratch sums.
+  template <class Visit>
+  void for_each_sum(Visit visit) {
+    for (const OwnTerm& term : terms_)
+      is_float(term.kind) ? visit(term, scratch_floats_[term.sum]) : visit(term, scratch_integers_[term.sum]);
+  }
 
-  std::span<const TermKind> kinds_;
+  FastPathCounts& paths_;
+  std::shared_ptr<SumTable> sums_;
+  std::size_t call_ = 0;
+  std::vector<OwnTerm> terms_;
   void* function_ = nullptr;
   DenseLoop map_ = nullptr;
   DenseLoop reduce_ = nullptr;
+  bool approximate_ = false;
+  bool cuts_ = false;  ///< Whether any term of its own takes the loop on lanes.
+  bool is_alone_ = true;
   std::size_t limb_count_ = 0;
-  std::size_t stride_ = 0;  ///< Of the groups' limb totals.
   std::size_t integer_count_ = 0;
   std::size_t float_count_ = 0;
-  std::array<TermKind, kMaxLimbs> limb_kinds_{};
-  std::array<std::uint8_t, kMaxLimbs> limb_sums_{};  ///< Which of the integer or float sums a limb belongs to.
+  std::size_t misfits_seen_ = 0;  ///< Since the units were chosen.
+
+  Buffer block_limbs_;
   std::array<double, kMaxLimbs> units_{};
-  bool has_units_ = false;
-  std::size_t misfits_ = 0;  ///< Since the units were chosen.
-
-  std::size_t groups_ = 0;
-  std::size_t summed_groups_ = 0;
-  PageVector<std::int64_t> limb_totals_;
-  PageVector<IntegerSum> integers_;
-  PageVector<FloatSum> floats_;
-
-  PageVector<std::int64_t> block_limbs_;
-  PageVector<std::int64_t> emitted_limbs_;
-  std::array<std::int8_t, kBlockRows> fitting_signs_{};
+  std::vector<std::uint32_t> misfits_;
+  std::array<std::int8_t, kBlockRows> fitting_signs_;
   std::array<IntegerSum, kMaxTerms> scratch_integers_;
   std::array<FloatSum, kMaxTerms> scratch_floats_;
 };
 
-/// The exact sum of one term, from its limb totals, which lie kLimbStride apart. A float's must be below 2^62, and the
-/// first of a product's below 2^52.
-template <TermKind Kind>
-auto sum_of_limbs(const std::int64_t* totals, [[maybe_unused]] const double* units) {
+/// The exact sum of one term, for result `i`. A float's limbs must be below 2^62, and a product's first below 2^52.
+template <TermKind Kind, bool Wide>
+auto sum_of_limbs(const TermTotals& totals, std::size_t i) {
   // The bits are dealt out so that each part has few enough for a double.
   constexpr std::int64_t kLimb = (std::int64_t{1} << kLimbBits) - 1;
-  [[maybe_unused]] const auto part = [&](std::int64_t amount, std::size_t limb) {
-    return static_cast<double>(amount) * units[limb];
+  const auto limb = [&](std::size_t place) { return totals.limbs[place][i]; };
+  [[maybe_unused]] const auto part = [&](std::int64_t amount, std::size_t place) {
+    return static_cast<double>(amount) * totals.units[place];
   };
   if constexpr (Kind == TermKind::Float) {
-    const std::int64_t upper = totals[0] + (totals[kLimbStride] >> kLimbBits);
-    const std::int64_t rest = (upper & 0x3FF) << kLimbBits | (totals[kLimbStride] & kLimb);
+    const std::int64_t upper = limb(0) + (limb(1) >> kLimbBits);
+    const std::int64_t rest = (upper & 0x3FF) << kLimbBits | (limb(1) & kLimb);
     if ((rest & 0xFF) == 0) [[likely]]
       return FloatSum(part(upper & ~0x3FF, 0), part(rest, 1), 0);
     return FloatSum(part(upper & ~0x3FF, 0), part(rest & ~0xFF, 1), part(rest & 0xFF, 1));
   } else if constexpr (Kind == TermKind::FloatProduct) {
-    const std::int64_t middle = totals[kLimbStride] + (totals[2 * kLimbStride] >> kLimbBits);
-    return FloatSum(part(totals[0] + (middle >> kLimbBits), 0), part(middle & kLimb, 1),
-                    part(totals[2 * kLimbStride] & kLimb, 2));
+    const std::int64_t middle = limb(1) + (limb(2) >> kLimbBits);
+    return FloatSum(part(limb(0) + (middle >> kLimbBits), 0), part(middle & kLimb, 1), part(limb(2) & kLimb, 2));
+  } else if constexpr (Wide && Kind == TermKind::Integer) {
+    return IntegerSum(Int128{totals.limbs[1] == nullptr ? 0 : limb(1)} * (std::int64_t{1} << 32) + limb(0));
   } else {
-    return IntegerSum(*totals);
+    return IntegerSum(limb(0));
   }
 }
 
 /// The sum that term `T` goes to, among a group's sums.
-template <class B, std::size_t T, class Sums>
-auto& sum_of_term(Sums sums) {
+template <class B, std::size_t T>
+auto& sum_of_term(ExactSums sums) {
   constexpr bool kFloat = is_float(kTermKinds<B>[T]);
   constexpr auto kIndex = std::count_if(kTermKinds<B>.begin(), kTermKinds<B>.begin() + T,
                                         [](TermKind kind) { return is_float(kind) == kFloat; });
@@ -162,20 +160,17 @@ template <class B, std::size_t... T>
 class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumulator {
  public:
   TypedSumAccumulator(const Overload& overload, const Context& context)
-      : SumAccumulator(overload, context, kTermKinds<B>),
-        instance_(context),
-        checks_(context.updating && !context.provisional) {
-    attach(&instance_.function);
+      : SumAccumulator(overload, context), instance_(context), checks_(context.updating && !context.provisional) {
+    attach(&instance_.function, Terms<B>::shapes(instance_.function), overload, context);
   }
   void close() override { instance_.close(); }
-  bool is_approximate() override { return Terms<B>::is_approximate(instance_.function); }
 
   void update_row(GroupId group, std::span<const Datum> arguments, int sign) override {
-    if (is_complete(arguments)) add(sums_of(group), DatumRow{arguments}, sign);
+    if (is_complete(arguments)) add(spill_of(group), DatumRow{arguments}, sign);
   }
 
  private:
-  void add_row(Sums sums, const BlockRow& row, int sign) override { add(sums, row, sign); }
+  void add_row(ExactSums sums, const BlockRow& row, int sign) override { add(sums, row, sign); }
 
   [[gnu::always_inline]] auto value_of(const auto&... sums) {
     const auto all_zero = [&] { return (sums.is_zero() && ...); };
@@ -195,20 +190,27 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
     }
   }
 
-  void write_value(Sums sums, ColumnBuilder& out) override {
+  void write_value(ExactSums sums, ColumnBuilder& out) override {
     write_result<typename B::Result>(out, value_of(sum_of_term<B, T>(sums)...));
   }
 
-  [[gnu::flatten]] void write_small_totals(const std::int64_t* totals, std::size_t count, ColumnBuilder& out) override {
-    const auto own_units = load<std::array<double, kFirstLimb<B, sizeof...(T)>>>(units().data());
-    write_results<typename B::Result>(out, count, nullptr, [&](std::size_t i) {
-      return value_of(
-          sum_of_limbs<kTermKinds<B>[T]>(totals + kFirstLimb<B, T> * kLimbStride + i, &own_units[kFirstLimb<B, T>])...);
-    });
+  [[gnu::flatten]] void write_small_totals(const TermTotals* totals, std::size_t count, ColumnBuilder& out) override {
+    const std::array<TermTotals, sizeof...(T)> own{totals[T]...};  // No store can change a copy.
+    const auto write = [&]<bool Wide>(std::bool_constant<Wide>) {
+      write_results<typename B::Result>(out, count, nullptr, [&](std::size_t i) {
+        return value_of(sum_of_limbs<kTermKinds<B>[T], Wide>(own[T], i)...);
+      });
+    };
+    // Where the compiler knows that the sums have 64 bits, most of its checks fall away.
+    if constexpr (((kTermKinds<B>[T] == TermKind::Integer) || ...)) {
+      if (((kTermKinds<B>[T] == TermKind::Integer && own[T].limbs[1] != nullptr) || ...))
+        return write(std::true_type());
+    }
+    write(std::false_type());
   }
 
   template <class Source>
-  [[gnu::always_inline]] void add(Sums sums, const Source& source, int sign) {
+  [[gnu::always_inline]] void add(ExactSums sums, const Source& source, int sign) {
     const auto terms =
         B::apply(source, [&](const auto&... values) { return Terms<B>::of_plain(instance_.function, values...); });
     (add_term(sum_of_term<B, T>(sums), std::get<T>(terms), sign), ...);

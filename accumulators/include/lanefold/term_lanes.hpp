@@ -4,7 +4,7 @@
 #include <lanefold/lanes/backends.hpp>
 #include <lanefold/lanes/decimals.hpp>
 #include <lanefold/lanes/product_error.hpp>
-#include <lanefold/limb_scatter.hpp>
+#include <lanefold/limb_lanes.hpp>
 #include <lanefold/terms.hpp>
 
 namespace lanefold {
@@ -156,7 +156,6 @@ struct TermLoops<B, std::index_sequence<I...>> {
       const Given given(arguments, out);
       lanes::Overflow<Ints> any_misfit;
       for (std::size_t row = first; row < last; row += Ops::kSize) {
-        if constexpr (Ops::kSize > 1) prefetch(given.columns, row);
         LimbCutter<Ops, kLimbs> cutter{given.units.data()};
         cut_rows(cutter, *static_cast<F*>(function), given.columns, row);
         for_each_limb([&](std::size_t k) {
@@ -204,7 +203,7 @@ template <class B>
 constexpr IsaCode aggregate_isa_code() {
   IsaCode code = no_isa_code();
   if constexpr (HasTerms<B>) {
-    code.scatter = LimbScatter<first_limb<B>(kTermKinds<B>.size())>::run;
+    code.limbs = &LimbLanes<>::kLoops;
     if constexpr (!Terms<B>::kIgnoresArguments) {
       using T = typename Terms<B>::LaneElement;
       code.map = on_each_backend<T, TermLoops<B>::template Map>();

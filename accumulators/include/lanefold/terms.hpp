@@ -4,12 +4,13 @@
 
 #include <array>
 #include <tuple>
+#include <vector>
 
 #include <lanefold/accumulator.hpp>
 #include <lanefold/binding.hpp>
 #include <lanefold/dense.hpp>
 #include <lanefold/exact_sum.hpp>
-#include <lanefold/lanes/pack.hpp>
+#include <lanefold/lanes/traced.hpp>
 
 namespace lanefold {
 
@@ -50,22 +51,11 @@ struct LimbBuffer {
   std::int64_t* misfit;  ///< Not zero for a row whose terms the limbs cannot hold exactly.
 };
 
-/// A group's limb totals fill whole registers.
-constexpr std::size_t limb_totals_for(std::size_t limbs) { return limbs == 1 ? 1 : limbs + limbs % 2; }
-/// A total is at least minus this, and less than this. Whatever is added to it, an overflow then leaves that range.
-inline constexpr std::int64_t kLimbTotalRange = std::int64_t{1} << 62;
-
-/// Copied totals are there kTotalCopies times for each group, so that a run of one group does not wait on its own
-/// stores. Distant ones are beyond the cache.
-enum class Totals : std::uint8_t { Copied, Cached, Distant };
-inline constexpr std::size_t kTotalCopies = 4;
-
-/// A block's limbs, on their way to their groups' totals.
-struct Scattering {
-  GroupRows rows;
-  const std::int64_t* limbs;
-  std::int64_t* totals;
-  Totals kind;
+/// A term, as far as its kind and the arguments that it simply is or multiplies tell it from others.
+struct TermShape {
+  TermKind kind;
+  std::array<lanes::Trace, 2> factors;
+  std::size_t factor_count;
 };
 
 template <class Term>
@@ -105,12 +95,22 @@ struct TermsOf<F, std::tuple<Ps...>> {
     }
   }
 
-  static bool is_approximate([[maybe_unused]] F& function) {
-    if constexpr (kFloating && !kIgnoresArguments) {
-      using Ops = lanes::Watched<double>;
-      return Ops::approximates([&] { function.terms(Pack<Ops>(Ps{1})...); });
+  static std::vector<TermShape> shapes(F& function) {
+    const auto terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return function.terms(lanes::traced_argument<LaneElement>(I)...);
+    }(std::make_index_sequence < kIgnoresArguments ? 0 : sizeof...(Ps) > ());
+    return std::apply([](const auto&... term) { return std::vector{shape_of(term)...}; }, terms);
+  }
+
+ private:
+  template <class Term>
+  static TermShape shape_of([[maybe_unused]] const Term& term) {
+    if constexpr (std::is_same_v<Term, One>) {
+      return {TermKind::Count, {}, 0};
+    } else if constexpr (Lanes<Term>) {
+      return {kind_of_term<Term>(), {term.raw}, 1};
     } else {
-      return false;
+      return {kind_of_term<Term>(), {term.a.raw, term.b.raw}, 2};
     }
   }
 };
@@ -136,7 +136,5 @@ constexpr std::size_t first_limb(std::size_t term) {
   for (std::size_t before = 0; before < term; ++before) limbs += limb_count(kTermKinds<B>[before]);
   return limbs;
 }
-template <class B, std::size_t Term>
-inline constexpr std::size_t kFirstLimb = first_limb<B>(Term);
 
 }  // namespace lanefold

@@ -182,7 +182,7 @@ LANEFOLD_JNI(jbyteArray, merge, jlong handle, jbyteArray state, jbyteArray other
     if (state == nullptr || other == nullptr) return state == nullptr ? other : state;
     const Group into(env, call, state, false);
     const Group from(env, call, other, true);
-    call.aggregate->merge(into.id(), *call.aggregate, from.id());
+    call.aggregate->merge(std::array{into.id()}, *call.aggregate, std::array{from.id()});
     return into.save(env);
   });
 }

@@ -66,7 +66,7 @@ class Stream {
   bool is_inherited() const { return forks_ != fork_count; }
   BatchStream take() {
     claim();
-    return {schema(), std::exchange(source_->next, nullptr)};
+    return {schema(), std::exchange(source_->next, nullptr), source_->read_only};
   }
 
   std::optional<SchemaBatch> next() {
@@ -103,24 +103,26 @@ constexpr std::size_t kMostSliceBytes = std::size_t{1} << 26;
 /// Hands batches on in slices, looking for Ctrl-C before each. It skips `skipped` rows, and ends after `most`.
 Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::optional<std::size_t> most) {
   BatchStream source = stream.take();
-  return Stream({source.schema, [=, pull = std::move(source.next), left = most.value_or(-1), batch = Batch(),
-                                 done = std::size_t{0}]() mutable {
-                   for (; left > 0; done = 0) {
-                     check_signals();
-                     const std::size_t skip = std::min(skipped, batch.size - done);
-                     skipped -= skip;
-                     done += skip;
-                     if (std::size_t rows = std::min({slice_rows, left, batch.size - done}); rows > 0) {
-                       while (rows > 1 && batch.text_bytes(done, rows) > kMostSliceBytes) rows /= 2;
-                       left -= rows;
-                       return std::optional(batch.slice(std::exchange(done, done + rows), rows));
-                     }
-                     std::optional<Batch> next = pull();
-                     if (!next) left = 0;
-                     batch = std::move(next).value_or(Batch());
-                   }
-                   return std::optional<Batch>();
-                 }});
+  return Stream(
+      {source.schema,
+       [=, pull = std::move(source.next), left = most.value_or(-1), batch = Batch(), done = std::size_t{0}]() mutable {
+         for (; left > 0; done = 0) {
+           check_signals();
+           const std::size_t skip = std::min(skipped, batch.size - done);
+           skipped -= skip;
+           done += skip;
+           if (std::size_t rows = std::min({slice_rows, left, batch.size - done}); rows > 0) {
+             while (rows > 1 && batch.text_bytes(done, rows) > kMostSliceBytes) rows /= 2;
+             left -= rows;
+             return std::optional(batch.slice(std::exchange(done, done + rows), rows));
+           }
+           std::optional<Batch> next = pull();
+           if (!next) left = 0;
+           batch = std::move(next).value_or(Batch());
+         }
+         return std::optional<Batch>();
+       },
+       source.read_only});
 }
 
 using QueryHandles = std::vector<std::reference_wrapper<const QueryHandle>>;

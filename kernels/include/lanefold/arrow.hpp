@@ -40,11 +40,14 @@ class BatchImporter {
 
   const Schema& schema() const { return schema_; }
   Batch import(ArrowArray* array) const;
+  /// From now on the schema's other columns come with no buffers, which spares validating them.
+  void read_only(const std::vector<bool>& columns);
 
  private:
   Column layout_;
   Schema schema_;
   std::optional<std::ptrdiff_t> kind_position_;
+  std::vector<bool> is_read_;  ///< For each child of an array.
 };
 
 /// Exports use the plain encodings, so only a large, view or dictionary column is copied.
@@ -61,6 +64,8 @@ void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out, Kin
 struct BatchStream {
   Schema schema;
   std::function<std::optional<Batch>()> next;
+  /// If it is set, a reader may say which columns it reads. The others may then come with no buffers.
+  std::function<void(const std::vector<bool>&)> read_only;
 };
 
 /// Takes the stream over.

@@ -41,6 +41,16 @@ template <class Visit>
   }
 }
 
+/// Writes `base` plus the number of each row that is set, and returns how many are. `out` needs room for a whole
+/// block, or else for eight more than that.
+std::size_t list_rows(const std::uint64_t* bits, std::size_t rows, std::uint32_t* out, std::uint32_t base = 0);
+/// The same for a block of bytes that are 0 or 1. A loop that waits for memory should mark rows and not list them,
+/// since a store whose place depends on an earlier row holds up all that follow.
+std::size_t list_marked(const std::array<std::uint8_t, kBlockRows>& marks, std::size_t rows, std::uint32_t* out);
+std::size_t count_rows(const std::uint64_t* bits, std::size_t rows);
+/// The rows that are not set.
+RowBits complement(const std::uint64_t* bits, std::size_t rows);
+
 bool all_rows(const std::uint64_t* bits, std::size_t rows);
 bool any_row(const std::uint64_t* bits, std::size_t rows);
 

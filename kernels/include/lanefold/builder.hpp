@@ -142,6 +142,9 @@ class ColumnBuilder {
     ++size_;
   }
   void mark_null(std::size_t row);
+  /// A bit for each of 64 rows.
+  void mark_nulls(std::size_t first, std::uint64_t nulls);
+  void append_texts(const Column& column, std::span<const std::uint32_t> rows);
   void append_list(const Value::List& items);
   void refresh_view();
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -59,8 +60,13 @@ struct Column {
   /// The bytes of the strings in these rows, plus `per_item` for each item of an ARRAY, whatever the encoding.
   std::size_t variable_bytes(std::size_t first, std::size_t rows, std::size_t per_item) const;
 
+  /// The bytes that each row has in `values`, or 0 if they are bits or there are none.
+  std::size_t value_bytes() const;
+  /// Asks for these rows' values, which will be read soon.
+  void prefetch(std::span<const std::uint32_t> rows) const;
+
   std::size_t dictionary_index(std::size_t row) const;
-  /// A NULL row gives the dictionary's size.
+  /// For at most kBlockRows. A NULL row gives the dictionary's size.
   void read_dictionary_indices(std::size_t first, std::size_t rows, std::uint32_t* out) const;
   std::string_view view_at(std::size_t row) const;
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <lanefold/fast_paths.hpp>
 #include <lanefold/isa.hpp>
 #include <lanefold/value.hpp>
 
@@ -30,6 +31,7 @@ struct Job {
   ByName<std::shared_ptr<void>> resources;
   ByName<std::int64_t> counters;
   ByName<double> gauges;
+  FastPathCounts fast_paths;
 };
 
 /// What is known of an argument when a call is bound.
@@ -37,6 +39,8 @@ struct Argument {
   Type type;
   std::optional<Value> literal;
 };
+
+struct Placement;
 
 /// One bound call, as a function's `open` sees it.
 struct Context {
@@ -50,6 +54,8 @@ struct Context {
   bool final_only = false;     ///< Each group is emitted once, so a table aggregate's emit_value serves if it has one.
   bool provisional = false;    ///< Results are due while a retraction's own row may still be on its way.
   std::shared_ptr<void> host;  ///< The overload's `host`.
+  /// While an aggregate is opened: where its states go. Without it, they go in a table of its own.
+  const Placement* placement = nullptr;
 
   std::string job_parameter(std::string_view name, std::string_view fallback) const;
   /// Metrics are kept in the job as "function.name". The references last as long as the job.

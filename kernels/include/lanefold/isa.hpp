@@ -26,6 +26,8 @@ Backend parse_backend(std::string_view name);
 
 /// What this CPU runs, narrowest first.
 std::vector<Isa> supported_isas();
+/// Refuses one that this CPU cannot run.
+Isa require_supported(Isa isa);
 /// Refuses a name that is unknown or that this CPU cannot run.
 Isa parse_isa(std::string_view name);
 /// The widest supported one, or the one that the environment variable LANEFOLD_ISA names. Chosen once.

@@ -8,6 +8,9 @@
 
 namespace lanefold {
 
+/// Up to this much of what is released stays with the process, for later requests.
+inline constexpr std::size_t kMostSpareBytes = std::size_t{256} << 20;
+
 /// Cache-line aligned memory. Large requests get huge pages, since random access to them is bound by TLB misses.
 void* allocate(std::size_t bytes);
 void release(void* memory, std::size_t bytes) noexcept;

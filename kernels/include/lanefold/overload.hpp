@@ -26,6 +26,7 @@ std::string_view to_string(FunctionKind kind);
 using DenseLoop = bool (*)(void* function, const void* const* arguments, std::size_t first, std::size_t last,
                            void* out);
 
+struct LimbLoops;
 struct RowResult;
 using RowCall = Datum (*)(void* function, std::span<const Datum> arguments, RowResult& result);
 
@@ -35,7 +36,7 @@ struct IsaCode {
   std::array<DenseLoop, 3> map{};
   std::array<DenseLoop, 3> reduce{};
   RowCall row = nullptr;
-  DenseLoop scatter = nullptr;
+  const LimbLoops* limbs = nullptr;
 };
 
 struct Overload;
@@ -148,16 +149,16 @@ class Module {
 }  // namespace lanefold
 
 #if defined(__x86_64__)
-#define LANEFOLD_DECLARE_ISA_ENTRIES(module) \
-  extern "C" const lanefold::IsaCode *module##_portable(), *module##_sse42(), *module##_avx2(), *module##_avx512()
+#define LANEFOLD_DECLARE_ISA_ENTRIES(Code, module) \
+  extern "C" const Code *module##_portable(), *module##_sse42(), *module##_avx2(), *module##_avx512()
 #define LANEFOLD_ISA_ENTRIES(module) \
   { module##_portable, module##_sse42, module##_avx2, module##_avx512, nullptr }
 #elif defined(__aarch64__)
-#define LANEFOLD_DECLARE_ISA_ENTRIES(module) extern "C" const lanefold::IsaCode *module##_portable(), *module##_neon()
+#define LANEFOLD_DECLARE_ISA_ENTRIES(Code, module) extern "C" const Code *module##_portable(), *module##_neon()
 #define LANEFOLD_ISA_ENTRIES(module) \
   { module##_portable, nullptr, nullptr, nullptr, module##_neon }
 #else
-#define LANEFOLD_DECLARE_ISA_ENTRIES(module) extern "C" const lanefold::IsaCode* module##_portable()
+#define LANEFOLD_DECLARE_ISA_ENTRIES(Code, module) extern "C" const Code* module##_portable()
 #define LANEFOLD_ISA_ENTRIES(module) \
   { module##_portable }
 #endif

@@ -152,7 +152,7 @@ struct Rows {
   std::size_t limit = std::numeric_limits<std::size_t>::max();
   std::function<void()> drain;
 
-  void end_row() {
+  [[gnu::always_inline]] void end_row() {
     tags.push_back(tag);
     ++total;
     if (tags.size() >= limit) [[unlikely]]

@@ -6,7 +6,7 @@
 
 #include <lanefold/binding.hpp>
 #include <lanefold/dense.hpp>
-#include <lanefold/lanes/pack.hpp>
+#include <lanefold/lanes/traced.hpp>
 
 namespace lanefold {
 
@@ -42,8 +42,9 @@ class ScalarKernel : public Kernel {
 
  protected:
   ScalarKernel(const Overload& overload, const Context& context);
-  /// `pure` marks a lane body, which may be run on whatever lies under a NULL.
-  void attach(void* function, RowCall row, bool pure);
+  /// `pure` marks a lane body, which may be run on whatever lies under a NULL. So may a plain one that
+  /// `takes_any_bits`.
+  void attach(void* function, RowCall row, bool pure, bool takes_any_bits = false);
   /// Calls the body on the `complete` rows alone.
   virtual void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
                                   ColumnBuilder& out) = 0;
@@ -53,6 +54,7 @@ class ScalarKernel : public Kernel {
   RowCall row_ = nullptr;
   DenseLoop dense_ = nullptr;
   bool pure_ = false;
+  bool takes_any_bits_ = false;
   RowResult row_result_;
 };
 
@@ -153,14 +155,16 @@ class TypedScalarKernel final : public ScalarKernel {
  public:
   TypedScalarKernel(const Overload& overload, const Context& context)
       : ScalarKernel(overload, context), instance_(context) {
-    attach(&instance_.function, call_on_row<B>, HasLanes<B> || HasEvalShort<B>);
+    attach(
+        &instance_.function, call_on_row<B>, HasLanes<B> || HasEvalShort<B>,
+        requires { requires B::Function::kTakesAnyBits; });
   }
   void close() override { instance_.close(); }
 
   bool is_approximate() override {
     return [&]<class... Ps>(std::tuple<Ps...>*) {
       if constexpr (HasLanes<B> && (std::is_same_v<Ps, double> && ...)) {
-        return lanes::Watched<double>::approximates([&] { instance_.function.eval(Pack<lanes::Watched<Ps>>(1)...); });
+        return instance_.function.eval(lanes::traced_argument<Ps>(0)...).raw.approximate;
       } else {
         return false;
       }

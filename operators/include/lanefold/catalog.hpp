@@ -37,7 +37,9 @@ class Catalog {
                      const ByName<Argument>& parameters = {}) const;
 
  private:
-  ByName<std::vector<std::shared_ptr<const Overload>>> functions_;
+  using Functions = ByName<std::vector<std::shared_ptr<const Overload>>>;
+
+  std::shared_ptr<const Functions> functions_;  ///< Copies share it until one of them changes.
 };
 
 /// Constructs and opens the function. `K` is the kernel class of its kind: ScalarKernel, TableKernel or Accumulator.

@@ -42,6 +42,8 @@ class Operator {
 
   const Schema& input_schema() const;
   const Schema& output_schema() const;
+  /// For each input column, whether it is read. One that is not needs its type and size, but no buffers.
+  const std::vector<bool>& columns_read() const;
   /// A line for each query, and for each call with the overload, backend and ISA that it is bound to.
   std::string explain() const;
   /// The memory that state takes.

@@ -16,17 +16,19 @@ lanefold::Module lanefold_tops_module();
 namespace lanefold {
 
 Catalog::Catalog() {
+  Functions built_in;
   for (const auto make :
        {lanefold_scalars_module, lanefold_sums_module, lanefold_extremes_module, lanefold_tops_module}) {
     const Module module = make();
     for (const Overload& overload : module.overloads()) {
-      functions_[overload.info.name].push_back(std::make_shared<const Overload>(overload));
+      built_in[overload.info.name].push_back(std::make_shared<const Overload>(overload));
     }
   }
+  functions_ = std::make_shared<const Functions>(std::move(built_in));
 }
 
 void Catalog::add(const Module& module) {
-  auto extended = functions_;
+  Functions extended = *functions_;
   for (const Overload& overload : module.overloads()) {
     auto& siblings = extended[overload.info.name];
     for (const auto& sibling : siblings) {
@@ -40,11 +42,13 @@ void Catalog::add(const Module& module) {
     }
     siblings.push_back(std::make_shared<const Overload>(overload));
   }
-  functions_ = std::move(extended);
+  functions_ = std::make_shared<const Functions>(std::move(extended));
 }
 
 void Catalog::define(const std::string& key, Overload overload) {
-  functions_[ascii_lower(key)] = {std::make_shared<const Overload>(std::move(overload))};
+  Functions changed = *functions_;
+  changed[ascii_lower(key)] = {std::make_shared<const Overload>(std::move(overload))};
+  functions_ = std::make_shared<const Functions>(std::move(changed));
 }
 
 std::vector<std::string> Catalog::load_plugin(const std::string& path) {
@@ -71,13 +75,13 @@ std::vector<std::string> Catalog::load_plugin(const std::string& path) {
 
 std::vector<std::string> Catalog::names() const {
   std::vector<std::string> all;
-  for (const auto& [name, overloads] : functions_) all.push_back(name);
+  for (const auto& [name, overloads] : *functions_) all.push_back(name);
   return all;
 }
 
 const std::vector<std::shared_ptr<const Overload>>& Catalog::overloads(std::string_view name) const {
-  const auto found = functions_.find(ascii_lower(name));
-  if (found == functions_.end()) throw Error("there is no function " + quote(name));
+  const auto found = functions_->find(ascii_lower(name));
+  if (found == functions_->end()) throw Error("there is no function " + quote(name));
   return found->second;
 }
 

@@ -102,17 +102,18 @@ Resolution Catalog::resolve(std::string_view name, const std::vector<Argument>& 
   std::vector<Candidate> closest;
   std::string listed;
   for (const auto& overload : overloads(name)) {
-    listed += (listed.empty() ? "" : ", ") + parameter_list(overload->signature);
     auto candidate = try_overload(overload, arguments);
     if (!candidate || (!closest.empty() && candidate->distance > closest[0].distance)) continue;
     if (!closest.empty() && candidate->distance < closest[0].distance) closest.clear();
     closest.push_back(std::move(*candidate));
   }
-  if (closest.empty())
+  if (closest.empty()) {
+    for (const auto& overload : overloads(name))
+      listed += (listed.empty() ? "" : ", ") + parameter_list(overload->signature);
     throw Error(call_text(name, arguments) + " has no overload. Available: " + listed +
                 ". Cast the arguments to one of these.");
+  }
   if (closest.size() > 1) {
-    listed.clear();
     for (const Candidate& tied : closest)
       listed += (listed.empty() ? "" : ", ") + parameter_list(tied.overload->signature);
     throw Error(call_text(name, arguments) + " is ambiguous between " + listed +

@@ -13,9 +13,7 @@ class ChoiceNode : public Node {
  protected:
   void begin(const Slice& slice, const std::uint64_t* active) {
     rows_ = slice.size;
-    const std::size_t bytes = rows_ * width(type().storage());
-    values_.truncate(0);
-    std::memset(values_.extend(bytes), 0, bytes);
+    values_ = nullptr;
     validity_.fill(0);
     for (std::size_t word = 0; word < words_for(rows_); ++word) remaining_[word] = word_of(active, word, rows_);
   }
@@ -25,21 +23,30 @@ class ChoiceNode : public Node {
   void take(const Block& branch, const std::uint64_t* taken) {
     RowBits chosen{};
     for (std::size_t word = 0; word < words_for(rows_); ++word) {
-      chosen[word] = remaining_[word] & word_of(taken, word, rows_);
-      remaining_[word] &= ~chosen[word];
-      validity_[word] |= chosen[word] & word_of(branch.validity, word, rows_);
+      const std::uint64_t settled = remaining_[word] & word_of(taken, word, rows_);
+      remaining_[word] &= ~settled;
+      validity_[word] |= chosen[word] = settled & word_of(branch.validity, word, rows_);
     }
-    visit_width(width(type().storage()), [&, to = values_.data(), from = branch.values]<class T>(T) {
+    if (!any_row(chosen.data(), rows_)) return;
+    // Until a second branch gives a value, the first one's block serves as it is.
+    if (values_ == nullptr) return static_cast<void>(values_ = branch.values);
+    const std::size_t bytes = width(type().storage());
+    merged_.reserve(rows_ * bytes);
+    if (values_ != merged_.data()) values_ = std::memcpy(merged_.data(), values_, rows_ * bytes);
+    visit_width(bytes, [&, to = merged_.data(), from = branch.values]<class T>(T) {
       for_each_row(chosen.data(), rows_, [&](std::size_t row) { store(to, row, load<T>(from, row)); });
     });
   }
   Block result() const {
-    return {&type(), values_.data(), all_rows(validity_.data(), rows_) ? nullptr : validity_.data()};
+    static constexpr std::array<Int128, kBlockRows> kBlank{};
+    return {&type(), values_ == nullptr ? kBlank.data() : values_,
+            all_rows(validity_.data(), rows_) ? nullptr : validity_.data()};
   }
 
  private:
   std::size_t rows_ = 0;
-  Buffer values_;
+  const void* values_ = nullptr;
+  Buffer merged_;
   RowBits validity_{};
   RowBits remaining_{};
 };

@@ -34,8 +34,11 @@ class LiteralNode final : public Node {
   std::optional<Value> literal() const override { return Value(datum_); }
   Block evaluate(const Slice& slice, const std::uint64_t* /*active*/) override {
     visit_storage(type().storage(), [&]<class T>(T blank) {
-      for (; copied_ < slice.size; ++copied_)
-        store(copies_.extend(sizeof(T)), 0, datum_.is_null() ? blank : datum_.as<T>());
+      if (copied_ >= slice.size) return;
+      const T value = datum_.is_null() ? blank : datum_.as<T>();
+      copies_.reserve(slice.size * sizeof(T));
+      void* const copies = copies_.data();
+      for (std::size_t row = 0, rows = copied_ = slice.size; row < rows; ++row) store(copies, row, value);
     });
     static constexpr RowBits kNone{};
     return {&type(), copies_.data(), datum_.is_null() ? kNone.data() : nullptr};

@@ -2,7 +2,7 @@
 
 #include <lanefold/archive.hpp>
 
-#include "keys/text_hash.hpp"
+#include "groups/text_hash.hpp"
 
 namespace lanefold {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <lanefold/tokens.hpp>
 
-#include "keys/key_bytes.hpp"
-#include "keys/text_hash.hpp"
+#include "groups/key_bytes.hpp"
+#include "groups/text_hash.hpp"
 #include "state/envelope.hpp"
 
 namespace lanefold {
@@ -12,9 +12,9 @@ namespace {
 constexpr std::string_view kMark = "LANEFOLD";
 constexpr std::uint32_t kMaxKeyGroups = 32768;
 
-std::string identity_of(std::span<const StagePointer> stages) {
+std::string identity_of(std::span<const Section> sections) {
   std::string text;
-  for (const StagePointer& stage : stages) text += (text.empty() ? "" : " | ") + stage->identity();
+  for (const Section& section : sections) text += (text.empty() ? "" : " | ") + section.identity;
   return text;
 }
 
@@ -83,19 +83,19 @@ std::vector<std::uint32_t> key_groups_of(const Batch& keys, std::uint32_t count)
   return groups;
 }
 
-std::vector<std::string> save_stages(std::span<const StagePointer> stages, const KeyGroups& groups) {
+std::vector<std::string> save_stages(std::span<const Section> sections, const KeyGroups& groups) {
   check_count(groups.count);
-  const std::string identity = identity_of(stages);
+  const std::string identity = identity_of(sections);
   std::vector<Writer> parts(groups.count);
   for (std::uint32_t group = 0; group < groups.count; ++group) {
     parts[group].write_text(identity);
     parts[group].write(std::pair(groups.count, group));
   }
-  for (const StagePointer& stage : stages) {
+  for (const auto& [query, stage] : sections) {
     Writer shared;
-    stage->save_shared(shared);
+    if (stage != nullptr) stage->save_shared(shared);
     for (Writer& part : parts) part.write_text(shared.bytes());
-    stage->save([&](const Batch& states) { write_entries(states, groups, parts); });
+    if (stage != nullptr) stage->save([&](const Batch& states) { write_entries(states, groups, parts); });
     for (Writer& part : parts) part.write(false);
   }
   std::vector<std::string> sealed;
@@ -103,8 +103,8 @@ std::vector<std::string> save_stages(std::span<const StagePointer> stages, const
   return sealed;
 }
 
-void restore_stages(std::span<const StagePointer> stages, std::span<const std::string> parts) try {
-  const std::string identity = identity_of(stages);
+void restore_stages(std::span<const Section> sections, std::span<const std::string> parts) try {
+  const std::string identity = identity_of(sections);
   std::vector<Reader> readers;
   for (const std::string& part : parts) {
     Reader& reader = readers.emplace_back(unseal(kMark, part));
@@ -117,7 +117,11 @@ void restore_stages(std::span<const StagePointer> stages, std::span<const std::s
     }
     reader.read<std::pair<std::uint32_t, std::uint32_t>>();
   }
-  for (const StagePointer& stage : stages) restore_stage(*stage, readers);
+  for (const Section& section : sections) {
+    if (section.stage != nullptr) restore_stage(*section.stage, readers);
+    for (std::size_t i = 0; section.stage == nullptr && i < readers.size(); ++i)
+      Reader::require(readers[i].read_text().empty() && !readers[i].read<bool>());
+  }
   for (const Reader& reader : readers) reader.expect_end();
 } catch (const Error& error) {
   throw Error(std::string("the saved state cannot be restored: ") + error.what());

@@ -5,15 +5,16 @@ namespace {
 
 class SelectStage final : public Stage {
  public:
-  SelectStage(Binder& binder, const Select& query)
+  SelectStage(Binder& binder, const Select& query, bool in_small_batches)
       : Stage(binder.schema()),
         by_row_(binder.job().backend == Backend::Row),
         columns_(bind_columns(binder, query.columns, output_.fields)),
         filter_(query.filter ? binder.bind_condition(*query.filter) : nullptr),
-        out_(output_),
-        skipped_(columns_.size()) {
+        out_(output_) {
+    for (std::size_t i = 0; in_small_batches && i < columns_.size(); ++i) {
+      if (!is_shared(i)) most_rows_ = 3 * kBlockRows;
+    }
     output_.updating = input_.updating;
-    identity_ = "select " + join(query.columns) + (query.filter ? " where " + to_string(*query.filter) : "");
   }
 
   void explain(std::string& text) const override {
@@ -35,13 +36,6 @@ class SelectStage final : public Stage {
     });
   }
 
-  void give_only(const std::set<std::size_t>& columns) override {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      skipped_[i] = columns_[i].column() && !columns.contains(i);  // A computed column could still raise.
-      if (!is_shared(i)) most_rows_ = 3 * kBlockRows;
-    }
-  }
-
   void close() override {
     if (filter_) filter_->close();
     columns_.close();
@@ -56,7 +50,7 @@ class SelectStage final : public Stage {
 
   void reserve(std::size_t rows) {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (!is_shared(i) && !skipped_[i]) out_.columns[i].reserve(rows);
+      if (!is_shared(i)) out_.columns[i].reserve(rows);
     }
   }
 
@@ -71,11 +65,10 @@ class SelectStage final : public Stage {
     RowBits passed;
     rows_where(filter_->evaluate(slice, nullptr), true, nullptr, slice.size, passed);
     std::array<std::uint32_t, kBlockRows> rows;
-    std::size_t count = 0;
-    for_each_row(passed.data(), slice.size, [&](std::size_t row) { rows[count++] = static_cast<std::uint32_t>(row); });
+    const std::size_t count = list_rows(passed.data(), slice.size, rows.data());
     if (count == 0) return;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (!skipped_[i]) out_.columns[i].append_rows(columns_[i].evaluate(slice, passed.data()), {rows.data(), count});
+      out_.columns[i].append_rows(columns_[i].evaluate(slice, passed.data()), {rows.data(), count});
     }
     for (std::size_t i = 0; input_.updating && i < count; ++i)
       out_.add_kind(slice.input.batch.kind(slice.first + rows[i]));
@@ -98,7 +91,6 @@ class SelectStage final : public Stage {
   void flush(const Batch& source, std::size_t first, const Sink& sink) {
     out_.flush([&](Batch batch) {
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        if (skipped_[i]) batch.columns[i] = {};  // It has no rows, so nothing must take it for a column with buffers.
         if (is_shared(i)) batch.columns[i] = source.columns[*columns_[i].column()].slice(first, batch.size);
       }
       if (!filter_ && source.kinds) batch.kinds = source.kinds->slice(first, batch.size);
@@ -111,11 +103,12 @@ class SelectStage final : public Stage {
   NodeList columns_;
   NodePointer filter_;
   Output out_;
-  std::vector<bool> skipped_;
 };
 
 }  // namespace
 
-StagePointer make_stage(Binder& binder, const Select& query) { return std::make_unique<SelectStage>(binder, query); }
+StagePointer make_stage(Binder& binder, const Select& query, bool in_small_batches) {
+  return std::make_unique<SelectStage>(binder, query, in_small_batches);
+}
 
 }  // namespace lanefold

@@ -29,7 +29,7 @@ std::size_t FrameCall::bytes() const {
 
 void FrameCall::store_block(const Slice& slice, const std::uint64_t* active, std::span<const std::uint32_t> rows,
                             std::span<ColumnBuilder> store) {
-  const GroupRows prepared = calls_[0].prepare(slice, nullptr, nullptr, active);
+  const GroupRows prepared = calls_.prepare(slice, active);
   auto column = store.begin() + static_cast<std::ptrdiff_t>(first_column_);
   RowBits passing{};
   if (prepared.signs != nullptr) pack_bits(prepared.signs, slice.size, passing.data());

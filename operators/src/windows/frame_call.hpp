@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "aggregation/calls.hpp"
+#include "aggregate/calls.hpp"
 #include "windows/slots.hpp"
 
 namespace lanefold {
@@ -41,9 +41,7 @@ class FrameCall {
   void stop_slider() { slider_.reset(); }
   /// Moves the slider over rows of the store, with no results. False if it cannot go on.
   bool prime_slider(const FrameChanges& entering, std::span<const Column* const> store);
-  bool slider_accepts(const Slice& slice) {
-    return slider_accepts(calls_[0].prepare(slice, nullptr, nullptr, nullptr));
-  }
+  bool slider_accepts(const Slice& slice) { return slider_accepts(calls_.prepare(slice, nullptr)); }
   void slide() {
     calls_[0].guarded([&] { slider_->slide(&results().columns[0]); });
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "aggregation/keyed_stage.hpp"
+#include "groups/keyed_stage.hpp"
 #include "windows/event_clock.hpp"
 #include "windows/frame_call.hpp"
 #include "windows/waiting_rows.hpp"

@@ -20,10 +20,12 @@ class PaneWindows final : public WindowStage {
         panes_per_window_(query.size / slide),
         // Large states would be held once for each pane.
         slides_merges_(panes_per_window_ > 4 &&
-                       calls_.all_plainly(input_.updating ? &Implementation::summed : &Implementation::compact)) {}
+                       calls_.all_plainly(input_.updating ? &Implementation::summed : &Implementation::compact)) {
+    if (input_.updating) live_.emplace(calls_.table());
+  }
 
   std::size_t bytes() const override {
-    std::size_t total = WindowStage::bytes() + capacity_bytes(keys_) + capacity_bytes(recent_) + live_.bytes();
+    std::size_t total = WindowStage::bytes() + capacity_bytes(keys_) + capacity_bytes(recent_);
     for (const Key& key : keys_)
       total += heap_bytes(key.panes) + (key.queue ? sizeof(SlidingMerge) + key.queue->bytes() : 0);
     return total;
@@ -68,8 +70,8 @@ class PaneWindows final : public WindowStage {
     }
     const bool has_spare = admission_.dropped > 0;
     if (input_.updating) {
-      dropped_retractions_ += static_cast<std::int64_t>(live_.admit(slots.data(), slice.size, admission_));
-      live_.cancel_before_emptying(slots.data(), admission_);
+      dropped_retractions_ += static_cast<std::int64_t>(live_->admit(slots.data(), slice.size, admission_));
+      live_->cancel_before_emptying(slots.data(), admission_);
       for (const std::uint32_t row : admission_.emptying) calls_.reset(slots[row]);
     }
     update(slice, keys, slots.data(), input_.updating || has_spare);
@@ -150,10 +152,10 @@ class PaneWindows final : public WindowStage {
     const GroupId key = look_up_row(input, row);
     const GroupId slot = slot_of(key, clock_ ? pane : count_row(key));
     const int sign = retracts(input.batch.kind(row)) ? -1 : 1;
-    if (!input_.updating || (live_[slot] += sign) > 0) {
+    if (!input_.updating || ((*live_)[slot] += sign) > 0) {
       update_row(input, row, key, slot, sign);
     } else {
-      if (std::exchange(live_[slot], 0) < 0) ++dropped_retractions_;
+      if (std::exchange((*live_)[slot], 0) < 0) ++dropped_retractions_;
       calls_.reset(slot);
     }
     close_full_windows();
@@ -174,10 +176,7 @@ class PaneWindows final : public WindowStage {
 
   GroupId take_slot() {
     const GroupId slot = slots_.take();
-    if (input_.updating) {
-      live_.grow(slots_.ids().end());
-      live_[slot] = 0;
-    }
+    if (input_.updating) (*live_)[slot] = 0;
     return slot;
   }
 
@@ -218,7 +217,7 @@ class PaneWindows final : public WindowStage {
     const std::int64_t first = window - (panes_per_window_ - 1);
     const auto end = key.panes.upper_bound(window);
     const bool has_rows = std::any_of(key.panes.begin(), end,
-                                      [&](const auto& pane) { return !input_.updating || live_[pane.second] > 0; });
+                                      [&](const auto& pane) { return !input_.updating || (*live_)[pane.second] > 0; });
     const auto [oldest, oldest_slot] = *key.panes.begin();
     const bool hands_over = has_rows && panes_per_window_ == 1;
     if (has_rows)
@@ -257,10 +256,7 @@ class PaneWindows final : public WindowStage {
       if (key.queue) key.queue->for_each_slot(visit);
     }
   }
-  void slots_renumbered(std::span<const GroupId> old_slots) override {
-    live_.keep(old_slots);
-    std::ranges::fill(recent_, Recent{});
-  }
+  void slots_renumbered() override { std::ranges::fill(recent_, Recent{}); }
 
   void grow_keys(std::size_t count) override {
     WindowStage::grow_keys(count);
@@ -289,7 +285,7 @@ class PaneWindows final : public WindowStage {
     writer.write_count(key.panes.size());
     for (const auto& [pane, slot] : key.panes) {
       writer.write_signed(pane);
-      if (input_.updating) writer.write_signed(live_[slot]);
+      if (input_.updating) writer.write_signed((*live_)[slot]);
       calls_.save(slot, writer);
     }
   }
@@ -302,7 +298,7 @@ class PaneWindows final : public WindowStage {
       const std::int64_t pane = reader.read_signed();
       const GroupId slot = take_slot();
       Reader::require(pane >= -furthest && pane < furthest && key.panes.emplace(pane, slot).second);
-      if (input_.updating) live_[slot] = reader.read_signed();
+      if (input_.updating) (*live_)[slot] = reader.read_signed();
       calls_.restore(slot, reader);
     }
     Reader::require(!key.panes.empty());
@@ -318,7 +314,7 @@ class PaneWindows final : public WindowStage {
   std::int64_t earliest_window_ = kNoPane;  ///< The first that is not yet emitted.
   PageVector<Key> keys_;
   PageVector<Recent> recent_;
-  LiveRows live_;  ///< By slot.
+  std::optional<LiveRows> live_;  ///< By slot.
   std::vector<std::pair<GroupId, std::int64_t>> full_windows_;
 };
 

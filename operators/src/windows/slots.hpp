@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "aggregation/calls.hpp"
-#include "keys/key_index.hpp"
+#include "aggregate/calls.hpp"
+#include "groups/id_pool.hpp"
 
 namespace lanefold {
 
@@ -30,14 +30,13 @@ class Slots {
     ids_.give_back(slot);
   }
 
-  /// `for_each_slot(visit)` must call `visit(GroupId&)` on each slot in use, once. Returns their old numbers.
+  /// `for_each_slot(visit)` must call `visit(GroupId&)` on each slot in use, once.
   template <class ForEachSlot>
-  std::vector<GroupId> renumber(ForEachSlot for_each_slot) {
+  void renumber(ForEachSlot for_each_slot) {
     std::vector<GroupId> kept;
     for_each_slot([&](GroupId& slot) { kept.push_back(std::exchange(slot, static_cast<GroupId>(kept.size()))); });
     calls_.keep(kept);
     ids_.renumber(kept.size());
-    return kept;
   }
 
  private:

@@ -8,7 +8,7 @@ WindowStage::WindowStage(Binder& binder, const Window& query, const char* merges
       late_rows_(job().counters["late_rows"]),
       dropped_retractions_(job().counters["dropped_retractions"]),
       key_columns_(query.keys.size()) {
-  calls_.open({input_.updating ? "input with retractions" : nullptr, merges});
+  calls_.open({.retract = input_.updating ? "input with retractions" : nullptr, .merge = merges, .shares = true});
   output_.fields = key_fields();
   identity_ = "window " + join(query.calls) + key_identity(query.keys) + ", size " + std::to_string(query.size) +
               ", slide " + std::to_string(query.slide == 0 ? query.size : query.slide) + ", gap " +
@@ -70,15 +70,17 @@ void WindowStage::finish(const Sink& sink) { advance_watermark(kNever, sink); }
 void WindowStage::end_call(const Sink& sink) {
   rows_->out().flush(sink);
   end_batch();
-  if (slots_.ids().is_sparse()) slots_renumbered(slots_.renumber([&](const auto& visit) { for_each_slot(visit); }));
+  if (!slots_.ids().is_sparse()) return;
+  slots_.renumber([&](const auto& visit) { for_each_slot(visit); });
+  slots_renumbered();
 }
 
 void WindowStage::update(const Slice& slice, const GroupId* keys, const GroupId* slots, bool with_signs) {
-  locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
-                  [&] {
-                    calls_.update(slice, slots, with_signs ? admission_.signs.data() : nullptr,
-                                  with_signs ? admission_.active() : nullptr);
-                  });
+  locating_errors(
+      [&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
+      [&] {
+        calls_.update(slice, with_signs ? Update{slots, admission_.signs.data(), admission_.active()} : Update{slots});
+      });
 }
 
 void WindowStage::update_row(const Input& input, std::size_t row, GroupId key, GroupId slot, int sign) {

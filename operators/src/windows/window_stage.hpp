@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 
-#include "aggregation/final_rows.hpp"
-#include "aggregation/keyed_stage.hpp"
-#include "aggregation/live_rows.hpp"
+#include "aggregate/emit/final_rows.hpp"
+#include "groups/keyed_stage.hpp"
+#include "groups/live_rows.hpp"
 #include "windows/event_clock.hpp"
 #include "windows/slots.hpp"
 
@@ -37,7 +37,7 @@ class WindowStage : public KeyedStage {
   virtual void on_timer(GroupId key, std::int64_t due) = 0;
   virtual bool has_state(GroupId key) const = 0;
   virtual void for_each_slot(const std::function<void(GroupId&)>& visit) = 0;
-  virtual void slots_renumbered(std::span<const GroupId> /*old_slots*/) {}
+  virtual void slots_renumbered() {}
 
   void grow_keys(std::size_t count) override { grow_to(due_, count, kNever); }
   void keep_keys(std::span<const GroupId> keys) override;

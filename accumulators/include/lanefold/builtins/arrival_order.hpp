@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <variant>
 #include <vector>
 
 #include <tsl/robin_map.h>
@@ -13,20 +15,21 @@ namespace lanefold::builtins {
 
 enum class End : bool { First, Last };
 
-/// Values in arrival order. A retraction takes the oldest copy of its value, or else the next copy to arrive.
-class Arrivals {
+/// Items in arrival order. A retraction takes the oldest copy of its item, or else the next copy to arrive.
+///
+/// Only retractions are looked up as they come. Copies are counted when the last item is one that has a retraction.
+template <class Item>
+class Ledger {
  public:
-  void add(Value value);
-  void remove(Value value);
-  void append(const Arrivals& later);
-  /// Drops retracted copies, in amortized constant time. A partial state must not: its retraction may be meant for an
-  /// older copy that another partial state holds.
-  void tidy();
-  Value at(End end) const;
-  bool is_overdrawn() const { return owed_values_ > 0; }
+  void add(Item item, End watched);
+  void remove(Item item, End watched, std::uint64_t times = 1);
+  /// Drops retracted copies, in amortized constant time, until the watched end is live.
+  void tidy(End watched);
+  bool is_overdrawn() const;
 
-  void save(Writer& writer) const;
-  void load(Reader& reader);
+  /// Some may be retracted.
+  std::span<const Item> items() const { return std::span(order_).subspan(first_); }
+  std::vector<std::pair<Item, std::uint64_t>> retractions() const;
   std::size_t heap_bytes() const;
 
  private:
@@ -34,21 +37,50 @@ class Arrivals {
     std::uint64_t copies = 0;
     std::uint64_t retracted = 0;
   };
-
   struct Hash {
-    std::size_t operator()(const Value& value) const;
+    std::size_t operator()(const Item& item) const;
   };
 
-  void tally(Count& count, Count more);
-  /// Forgets one copy of a value together with one retraction, if there is one.
-  bool cancel(const Value& value);
+  bool has_retraction(const Item& item) const;
+  /// Forgets the copy at `place` together with one retraction, if there is one.
+  bool cancel(std::size_t place);
+  void sweep();
 
-  std::vector<Value> order_;
-  std::size_t first_ = 0;  ///< Entries before it are gone.
+  std::vector<Item> order_;
+  std::size_t first_ = 0;    ///< Entries before it are gone.
+  std::size_t counted_ = 0;  ///< Entries from it on are not among the copies.
   std::size_t retractions_since_sweep_ = 0;
-  std::size_t owed_values_ = 0;  ///< Those with more retractions than copies.
+  std::size_t retracted_items_ = 0;
   bool ends_are_live_ = true;
-  tsl::robin_map<Value, Count, Hash> counts_;
+  tsl::robin_map<Item, Count, Hash> counts_;
+};
+
+/// Values of one type in arrival order. A number of up to 64 bits is held as those bits.
+class Arrivals {
+ public:
+  void add(Value value, End watched);
+  void remove(Value value, End watched, std::uint64_t times = 1);
+  void append(const Arrivals& later, End watched);
+  /// A partial state must not be tidied: its retraction may be meant for an older copy that another one holds.
+  void tidy(End watched);
+  Value at(End end) const;
+  bool is_overdrawn() const;
+
+  void save(Writer& writer) const;
+  void load(Reader& reader);
+  std::size_t heap_bytes() const;
+
+ private:
+  enum class Kind : std::uint8_t { Unknown, Integer, Double, Other };
+
+  /// Calls `change(ledger, item)`.
+  template <class Change>
+  void with_item(Value value, Change change);
+  Value value_of(std::uint64_t bits) const;
+  static const Value& value_of(const Value& value) { return value; }
+
+  Kind kind_ = Kind::Unknown;
+  std::variant<Ledger<std::uint64_t>, Ledger<Value>> ledger_;
 };
 
 template <End Which>
@@ -73,16 +105,16 @@ struct EndValue {
 
   void open(const Context& context) { partial = context.partial; }
   void accumulate(Arrivals& arrivals, const Datum& value) const {
-    arrivals.add(Value(value));
-    if (!partial) arrivals.tidy();
+    arrivals.add(Value(value), Which);
+    if (!partial) arrivals.tidy(Which);
   }
   void retract(Arrivals& arrivals, const Datum& value) const {
-    arrivals.remove(Value(value));
-    if (!partial) arrivals.tidy();
+    arrivals.remove(Value(value), Which);
+    if (!partial) arrivals.tidy(Which);
   }
   void merge(Arrivals& arrivals, const Arrivals& later) const {
-    arrivals.append(later);
-    if (!partial) arrivals.tidy();
+    arrivals.append(later, Which);
+    if (!partial) arrivals.tidy(Which);
   }
   static Value get_value(const Arrivals& arrivals) { return arrivals.at(Which); }
 };

@@ -93,12 +93,14 @@ struct Spread {
   std::optional<double> get_value(const IntegerSum& count, const S& total, const S& squares) const {
     const auto n = count.as<Int128>();
     if (n <= 0) return std::nullopt;
-    const Exact sum = total;
-    const Rounded dividend = (Exact(n) * squares - sum * sum).rounded();
+    const Rounded dividend = spread(count, total, squares);
     const bool overdrawn = dividend.head < 0 || (n == 1 && dividend.head > 0);
     if (overdrawn && !provisional) fail_as_overdrawn();
     if (overdrawn || n <= LostDegrees) return std::nullopt;
-    const Rounded divisor = (Exact(n * (n - LostDegrees)) * unit * unit).rounded();
+    const Int128 pairs = n * (n - LostDegrees);
+    const bool is_short = pairs >> 53 == 0 && unit >> 26 == 0 && (pairs * unit * unit) >> 53 == 0;
+    const Rounded divisor = is_short ? Rounded{static_cast<double>(static_cast<std::int64_t>(pairs * unit * unit))}
+                                     : (Exact(pairs) * unit * unit).rounded();
     return Root ? sqrt_of_quotient(dividend, divisor) : divide(dividend, divisor);
   }
 };

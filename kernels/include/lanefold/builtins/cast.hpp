@@ -7,6 +7,8 @@ namespace lanefold::builtins {
 /// The casts that calls insert by themselves most often, as loops that cannot fail.
 template <class To>
 struct Widen {
+  static constexpr bool kTakesAnyBits = true;
+
   template <FixedWidth From>
   static To eval(From value) {
     return static_cast<To>(value);

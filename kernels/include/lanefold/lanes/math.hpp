@@ -18,11 +18,6 @@ using LibmFunction = double (*)(double);
 template <class V>
 inline constexpr bool kHasVectorMath = V::Ops::kSize > 1 && std::is_same_v<typename V::Element, double>;
 
-template <class V>
-void note_approximation() {
-  if constexpr (std::is_same_v<typename V::Ops, Watched<double>>) Watched<double>::approximated = true;
-}
-
 template <class T>
 [[gnu::noinline]] void patch_with_libm(const T* inputs, T* results, std::size_t count, LibmFunction libm) {
   for (std::size_t i = 0; i < count; ++i) {
@@ -51,7 +46,6 @@ V on_each_lane(V a, V b, Libm libm) {
 template <class V, class Vector>
 [[gnu::always_inline]] inline V with_libm(V x, LibmFunction libm, Vector vector) {
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  note_approximation<V>();
   if constexpr (V::Ops::kSize == 1) {
     return libm(x.raw);
   } else if constexpr (!kHasVectorMath<V>) {
@@ -148,7 +142,6 @@ V atan(V value) {
 template <FloatLanes V>
 V atan2(V y, std::type_identity_t<V> x) {
   const auto libm = [](double rise, double run) { return std::atan2(rise, run); };
-  lanes::note_approximation<V>();
   if constexpr (lanes::kHasVectorMath<V>) {
     const V slope = y / x;
     const V half_turn = if_else(y < 0, -std::numbers::pi, std::numbers::pi);

@@ -63,18 +63,4 @@ struct Plain {
   static auto to_unsigned(T value) { return static_cast<UnsignedOfSize<sizeof(T)>>(value); }
 };
 
-/// One lane that notes whether it went through a transcendental, the only operations on which backends may differ.
-template <class T>
-struct Watched : Plain<T> {
-  static inline thread_local bool approximated = false;
-
-  /// Both sides of every choice are computed, so any one call of a body shows all that it uses.
-  template <class Body>
-  static bool approximates(Body body) {
-    approximated = false;
-    body();
-    return approximated;
-  }
-};
-
 }  // namespace lanefold::lanes

@@ -1,0 +1,190 @@
+/// The loops over columns of limbs, compiled for each ISA.
+#pragma once
+
+#include <lanefold/lanes/target.hpp>
+#include <lanefold/limb_loops.hpp>
+
+namespace lanefold {
+
+/// The ISAs' objects share data of the same name, so the ISA must be part of the name.
+template <std::size_t Width, Isa Target>
+class LimbScatter {
+ public:
+  static bool run(const LimbWindow& window, const GroupRows& rows, const GroupTable& table, Scattering way) {
+    switch (way) {
+      case Scattering::Cached: return LimbScatter(window, rows, table).template add_rows<false>();
+      case Scattering::Distant: return LimbScatter(window, rows, table).template add_rows<true>();
+      case Scattering::Copied: return LimbScatter(window, rows, table).add_to_copies(table.size());
+      case Scattering::Runs: break;
+    }
+    return LimbScatter(window, rows, table).add_runs();
+  }
+
+ private:
+  static constexpr std::size_t kCopies = 4;
+  static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
+  using TwoWords = std::uint64_t __attribute__((vector_size(16)));
+  using FourWords = std::uint64_t __attribute__((vector_size(32)));
+  using Words = std::conditional_t<Width == 4, FourWords, std::conditional_t<Width == 2, TwoWords, std::uint64_t>>;
+  struct Row {
+    Words words;
+  };
+
+  LimbScatter(const LimbWindow& window, const GroupRows& rows, const GroupTable& table)
+      : groups_(rows.groups),
+        size_(rows.size),
+        ahead_(rows.ahead),
+        totals_{table.data() + window.offset, table.stride()} {
+    for (std::size_t i = 0; i < Width; ++i) {
+      amounts_[i] = window.amounts[i] == nullptr ? kZeros.data() : window.amounts[i];
+      checked_[i] = window.amounts[i] == nullptr ? 0 : ~std::uint64_t{0} << (kTotalBits + 1);
+    }
+  }
+
+  static Words load_words(const void* memory) {
+    Words words;
+    std::memcpy(&words, memory, sizeof(words));
+    return words;
+  }
+
+  /// The amounts of `Width` rows.
+  std::array<Row, Width> transposed(std::size_t row) const {
+    const auto limb = [&](std::size_t k) { return load_words(amounts_[k] + row); };
+    if constexpr (Width == 1) {
+      return {{{limb(0)}}};
+    } else if constexpr (Width == 2) {
+      return {{{__builtin_shufflevector(limb(0), limb(1), 0, 2)}, {__builtin_shufflevector(limb(0), limb(1), 1, 3)}}};
+    } else {
+      const auto even = [](Words a, Words b) { return __builtin_shufflevector(a, b, 0, 4, 2, 6); };
+      const auto odd = [](Words a, Words b) { return __builtin_shufflevector(a, b, 1, 5, 3, 7); };
+      const auto low = [](Words a, Words b) { return Row{__builtin_shufflevector(a, b, 0, 1, 4, 5)}; };
+      const auto high = [](Words a, Words b) { return Row{__builtin_shufflevector(a, b, 2, 3, 6, 7)}; };
+      const Words a = limb(0);
+      const Words b = limb(1);
+      const Words c = limb(2);
+      const Words d = limb(3);
+      return {low(even(a, b), even(c, d)), low(odd(a, b), odd(c, d)), high(even(a, b), even(c, d)),
+              high(odd(a, b), odd(c, d))};
+    }
+  }
+
+  /// Calls `add(row, copy, amounts)` for each row, where `copy` goes round kCopies.
+  template <class Add>
+  void for_each_amount(Add add) const {
+    std::size_t row = 0;
+    for (; row + Lookahead::kStepRows <= size_; row += Lookahead::kStepRows) {
+      if (ahead_ != nullptr) ahead_->step();
+#pragma GCC unroll 16
+      for (std::size_t first = 0; first < Lookahead::kStepRows; first += Width) {
+        const std::array<Row, Width> amounts = transposed(row + first);
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < Width; ++i) add(row + first + i, (first + i) % kCopies, amounts[i].words);
+      }
+    }
+    for (; row < size_; ++row) {
+      std::array<std::uint64_t, Width> amounts;
+      for (std::size_t i = 0; i < Width; ++i) amounts[i] = load<std::uint64_t>(amounts_[i], row);
+      add(row, 0, load_words(amounts.data()));
+    }
+  }
+
+  void add_to(GroupId group, Words amounts) {
+    const Words sum = load_words(&totals_[group]) + amounts;
+    std::memcpy(&totals_[group], &sum, sizeof(sum));
+    reach_ |= sum + (std::uint64_t{1} << kTotalBits);
+  }
+
+  bool stayed_in_range() const {
+    std::uint64_t strayed = 0;
+    for (std::size_t i = 0; i < Width; ++i)
+      strayed |= std::bit_cast<std::array<std::uint64_t, Width>>(reach_)[i] & checked_[i];
+    return strayed == 0;
+  }
+
+  template <bool Distant>
+  bool add_rows() {
+    for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) {
+      if constexpr (Distant) __builtin_prefetch(&totals_[groups_[std::min(row + kPrefetchDistance, size_ - 1)]], 1);
+      add_to(groups_[row], amounts);
+    });
+    return stayed_in_range();
+  }
+
+  bool add_to_copies(std::size_t groups) {
+    std::array<std::array<Row, kMostCopiedGroups>, kCopies> copies;
+    for (auto& copy : copies) std::fill_n(copy.begin(), groups, Row{});
+    for_each_amount(
+        [&](std::size_t row, std::size_t copy, Words amounts) { copies[copy][groups_[row]].words += amounts; });
+    for (GroupId group = 0; group < groups; ++group) {
+      for (const auto& copy : copies) add_to(group, copy[group].words);
+    }
+    return stayed_in_range();
+  }
+
+  bool add_runs() {
+    GroupId group = groups_[0];
+    Words run{};
+    for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) {
+      if (groups_[row] != group) [[unlikely]] {
+        add_to(std::exchange(group, groups_[row]), run);
+        run = Words{};
+      }
+      run += amounts;
+    });
+    add_to(group, run);
+    return stayed_in_range();
+  }
+
+  const GroupId* groups_;
+  std::size_t size_;
+  Lookahead* ahead_;
+  Strided<char> totals_;
+  std::array<const std::int64_t*, Width> amounts_;
+  std::array<std::uint64_t, Width> checked_;
+  Words reach_{};
+};
+
+template <Isa Target = lanes::kTarget>
+struct LimbLanes {
+  [[gnu::flatten]] static bool scatter(const LimbWindow& window, const GroupRows& rows, const GroupTable& table,
+                                       Scattering way) {
+    if (window.width == 1) return LimbScatter<1, Target>::run(window, rows, table, way);
+    if constexpr (lanes::kRegisterBytes >= 32) {
+      if (window.width == 4) return LimbScatter<4, Target>::run(window, rows, table, way);
+    }
+    bool in_range = true;
+    for (std::size_t first = 0; first < window.width; first += 2) {
+      const LimbWindow half{window.offset + 8 * first, 2, {window.amounts[first], window.amounts[first + 1]}};
+      in_range = LimbScatter<2, Target>::run(half, rows, table, way) && in_range;
+    }
+    return in_range;
+  }
+
+  static void apply_signs(const std::int64_t* amounts, const std::int8_t* __restrict signs, std::size_t rows,
+                          std::int64_t* out) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto sign = static_cast<std::uint64_t>(std::int64_t{signs[row]});
+      const std::uint64_t negating = 0 - (sign >> 63);
+      store(out, row, ((load<std::uint64_t>(amounts, row) ^ negating) - negating) & (0 - (sign & 1)));
+    }
+  }
+
+  static bool all_within(const std::int64_t* numbers, std::size_t rows, int bits) {
+    std::uint64_t reach = 0;
+    for (std::size_t row = 0; row < rows; ++row)
+      reach |= load<std::uint64_t>(numbers, row) + (std::uint64_t{1} << bits);
+    return reach >> (bits + 1) == 0;
+  }
+
+  static void split(const std::int64_t* amounts, std::size_t rows, std::int64_t* low, std::int64_t* __restrict high) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto amount = load<std::int64_t>(amounts, row);
+      high[row] = amount >> 32;
+      low[row] = amount & 0xFFFFFFFF;
+    }
+  }
+
+  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, split};
+};
+
+}  // namespace lanefold

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "gatherer.hpp"
+#include "stage.hpp"
+
+namespace lanefold {
+
+/// A filter that runs inside the aggregation after it. A block in which most rows pass is handed on where it lies,
+/// with a mask. The passing rows of other blocks are listed until they fill one, and only they are read.
+class RowFilter {
+ public:
+  /// The mask is null if all rows count, and never empty.
+  using Take = std::function<void(const Slice&, const std::uint64_t* mask)>;
+
+  /// Only `columns` are gathered.
+  RowFilter(Binder& binder, const Expression& condition, const std::set<std::size_t>& columns);
+
+  Node& condition() const { return *condition_; }
+  const std::set<std::size_t>& columns_tested() const { return tested_; }
+  /// The bits last until the next call.
+  const std::uint64_t* passing(const Slice& slice);
+  void apply(const Input& input, const Take& take);
+
+ private:
+  void give_listed(const Input& input, const Take& take);
+
+  FastPathCounts& paths_;
+  NodePointer condition_;
+  std::set<std::size_t> tested_;
+  std::vector<std::pair<std::size_t, Gatherer>> gathered_;
+  RowBits passed_{};
+  std::array<std::uint32_t, kBlockRows + 8> listed_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace lanefold

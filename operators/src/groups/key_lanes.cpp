@@ -1,0 +1,311 @@
+/// The loops over keys, compiled for each ISA.
+#include <algorithm>
+#include <bit>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include <lanefold/isa_entry.hpp>
+
+#include "groups/key_loops.hpp"
+
+namespace lanefold {
+namespace {
+
+template <class T, bool First>
+bool add_codes_of(const void* values, std::size_t rows, KeyRange range, std::uint32_t* __restrict codes) {
+  T furthest = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const T offset = load<T>(values, row) - static_cast<T>(range.base);
+    // Before AVX-512 there is no unsigned maximum of 64 bits, but the sign of a difference tells as much.
+    furthest |= offset | (T{range.size} - 1 - offset);
+    codes[row] = (First ? 0 : codes[row]) + static_cast<std::uint32_t>(offset) * (First ? 1 : range.factor);
+  }
+  return furthest >> (8 * sizeof(T) - 1) == 0;
+}
+
+bool add_codes(const void* values, bool narrow, std::size_t rows, KeyRange range, bool first, std::uint32_t* codes) {
+  const auto of = [&]<class T>(T) {
+    return first ? add_codes_of<T, true>(values, rows, range, codes)
+                 : add_codes_of<T, false>(values, rows, range, codes);
+  };
+  return narrow ? of(std::uint32_t{}) : of(std::uint64_t{});
+}
+
+void pack(const void* low, const void* high, std::size_t rows, std::uint64_t* __restrict words) {
+  for (std::size_t row = 0; high == nullptr && row < rows; ++row) words[row] = load<std::uint32_t>(low, row);
+  for (std::size_t row = 0; high != nullptr && row < rows; ++row)
+    words[row] = load<std::uint32_t>(low, row) | std::uint64_t{load<std::uint32_t>(high, row)} << 32;
+}
+
+/// Each half of a word times its own half of the seed. Compilers do not find the instructions for that by themselves.
+void add_products(const KeyWord& word, std::size_t rows, bool first, std::uint64_t* __restrict sums) {
+  const std::uint64_t low = static_cast<std::uint32_t>(word.seed) | 1U;
+  const std::uint64_t high = word.seed >> 32 | 1U;
+  const void* const values = word.values;
+  std::size_t row = 0;
+#if defined(__AVX2__) && !defined(LANEFOLD_PORTABLE)
+  using Words = std::uint64_t __attribute__((vector_size(lanes::kRegisterBytes)));
+  const auto times = [](Words a, std::uint64_t b) {
+#if defined(__AVX512DQ__)
+    return Words(_mm512_maskz_mul_epu32(0xFF, __m512i(a), __m512i(Words{} + b)));
+#else
+    return Words(_mm256_mul_epu32(__m256i(a), __m256i(Words{} + b)));
+#endif
+  };
+  for (constexpr std::size_t kLanes = sizeof(Words) / 8; row + kLanes <= rows; row += kLanes) {
+    Words value;
+    Words sum{};
+    std::memcpy(&value, static_cast<const char*>(values) + 8 * row, sizeof(value));
+    if (!first) std::memcpy(&sum, sums + row, sizeof(sum));
+    sum += times(value, low) + times(value >> 32, high);
+    std::memcpy(sums + row, &sum, sizeof(sum));
+  }
+#endif
+  for (; row < rows; ++row) {
+    const auto value = load<std::uint64_t>(values, row);
+    sums[row] = (first ? 0 : sums[row]) + static_cast<std::uint32_t>(value) * low + (value >> 32) * high;
+  }
+}
+
+void hash(Search& search) {
+  alignas(64) std::array<std::uint64_t, kBlockRows> sums;
+  const std::size_t rows = search.rows;
+  for (const KeyWord& word : search.words) add_products(word, rows, &word == search.words.data(), sums.data());
+  const int bits = search.buckets.bits;
+  const std::uint32_t ids = search.buckets.id_mask();
+  for (std::size_t row = 0; row < rows; ++row) {
+    auto mixed = static_cast<std::uint32_t>(sums[row] ^ sums[row] >> 32) * 0x9E3779B1U;
+    mixed = (mixed ^ mixed >> 15) * 0x85EBCA6BU;
+    search.places.homes[row] = mixed >> (32 - bits);
+    search.places.tags[row] = (mixed << bits | (ids + 1)) & ~ids;
+  }
+  std::fill_n(&search.places.homes[rows], kPrefetchDistance, 0);
+}
+
+/// A bit for each slot that is `wanted` in the bits of `mask`.
+unsigned matching(const std::uint32_t* bucket, std::uint32_t mask, std::uint32_t wanted) {
+#if defined(__AVX2__) && !defined(LANEFOLD_PORTABLE)
+  using Slots = std::uint32_t __attribute__((vector_size(32)));
+  Slots slots;
+  std::memcpy(&slots, bucket, sizeof(slots));
+  return static_cast<unsigned>(_mm256_movemask_ps(__m256((slots & mask) == wanted)));
+#elif defined(__x86_64__) && !defined(LANEFOLD_PORTABLE)
+  using Slots = std::uint32_t __attribute__((vector_size(16)));
+  const auto half = [&](std::size_t first) {
+    Slots slots;
+    std::memcpy(&slots, bucket + first, sizeof(slots));
+    return static_cast<unsigned>(_mm_movemask_ps(__m128((slots & mask) == wanted))) << first;
+  };
+  return half(0) | half(4);
+#else
+  unsigned bits = 0;
+  for (unsigned i = 0; i < Buckets::kSlots; ++i) bits |= unsigned{(bucket[i] & mask) == wanted} << i;
+  return bits;
+#endif
+}
+
+/// The keys of a block and of the table, where the compiler knows that no store moves them. 0 is any number of words.
+template <std::size_t Words>
+class Keys {
+ public:
+  explicit Keys(const Search& search) : words_(search.words), rows_{search.table.data(), search.table.stride()} {
+    for (std::size_t i = 0; i < Words; ++i) copies_[i] = words_[i];
+  }
+
+  std::uint64_t difference(GroupId group, std::size_t row) const {
+    std::uint64_t bits = 0;
+    for (const KeyWord& word : words())
+      bits |= load<std::uint64_t>(&rows_[group] + word.offset) ^ load<std::uint64_t>(word.values, row);
+    return bits;
+  }
+  void write(GroupId group, std::size_t row) const {
+    for (const KeyWord& word : words()) store(&rows_[group] + word.offset, 0, load<std::uint64_t>(word.values, row));
+  }
+  /// The calls are about to need the rest of the row.
+  void prefetch(GroupId group) const {
+    constexpr std::size_t kMostBytes = 256;
+    const char* const row = &rows_[group];
+    const std::size_t last = std::min(rows_.stride, kMostBytes) - 1;
+    __builtin_prefetch(row, 1);
+    for (std::size_t at = 64; at < last; at += 64) __builtin_prefetch(row + at, 1);
+    __builtin_prefetch(row + last, 1);
+  }
+
+ private:
+  std::span<const KeyWord> words() const { return Words == 0 ? words_ : std::span<const KeyWord>(copies_); }
+
+  std::span<const KeyWord> words_;
+  std::array<KeyWord, Words> copies_;
+  Strided<char> rows_;
+};
+
+template <class Visit>
+auto with_keys(const Search& search, Visit visit) {
+  switch (search.words.size()) {
+    case 1: return visit(Keys<1>(search));
+    case 2: return visit(Keys<2>(search));
+    case 3: return visit(Keys<3>(search));
+    case 4: return visit(Keys<4>(search));
+    default: return visit(Keys<0>(search));
+  }
+}
+
+template <class Visit>
+void for_each_with_lookahead(std::size_t rows, Lookahead* ahead, Visit visit) {
+  std::size_t row = 0;
+  for (; row + Lookahead::kStepRows <= rows; row += Lookahead::kStepRows) {
+    if (ahead != nullptr) ahead->step();
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < Lookahead::kStepRows; ++i) visit(row + i);
+  }
+  for (; row < rows; ++row) visit(row);
+}
+
+/// No branch depends on the data, and no store's address. Two short loops overlap more rows than a long one would.
+[[gnu::flatten]] std::size_t find(const Search& search, GroupId* __restrict ids, std::uint32_t* __restrict misses) {
+  const std::uint32_t* const slots = search.buckets.slots;
+  const std::uint32_t id_mask = search.buckets.id_mask();
+  const Places& places = search.places;
+  const std::size_t rows = search.rows;
+  const auto bucket_of = [&](std::size_t row) { return slots + Buckets::kSlots * places.homes[row]; };
+  // With no match this is the first slot, whose tag is then wrong.
+  const auto candidate = [&](std::size_t row) {
+    const std::uint32_t* const bucket = bucket_of(row);
+    return bucket[std::countr_zero(matching(bucket, ~id_mask, places.tags[row])) % Buckets::kSlots];
+  };
+  std::array<std::uint32_t, kBlockRows> found;
+  alignas(64) std::array<std::uint8_t, kBlockRows> missed;
+  with_keys(search, [&](const auto keys) {
+    if (search.table.is_distant()) {
+      for (std::size_t row = 0; row < kPrefetchDistance; ++row) __builtin_prefetch(bucket_of(std::min(row, rows)), 1);
+      for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) {
+        __builtin_prefetch(bucket_of(row + kPrefetchDistance), 1);
+        const std::uint32_t id = (found[row] = candidate(row)) ^ places.tags[row];
+        keys.prefetch(id & (0 - std::uint32_t{id <= id_mask}));
+      });
+    } else {
+      for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) { found[row] = candidate(row); });
+    }
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::uint32_t id = found[row] ^ places.tags[row];
+      ids[row] = id <= id_mask ? id : 0;
+    }
+    for_each_with_lookahead(rows, search.ahead,
+                            [&](std::size_t row) { missed[row] = keys.difference(ids[row], row) != 0 ? 1 : 0; });
+  });
+  std::uint8_t any = 0;
+  for (std::size_t row = 0; row < rows; ++row) any |= missed[row] |= (found[row] ^ places.tags[row]) > id_mask ? 1 : 0;
+  return any == 0 ? 0 : list_marked(missed, rows, misses);
+}
+
+[[gnu::flatten]] void find_or_add(const Search& search, std::span<const std::uint32_t> rows, IdPool& pool,
+                                  GroupId* ids) {
+  const Buckets buckets = search.buckets;
+  const std::uint32_t id_mask = buckets.id_mask();
+  with_keys(search, [&](const auto keys) {
+    const auto settle = [&](std::size_t row) {
+      const std::uint32_t tag = search.places.tags[row];
+      for (std::uint32_t at = search.places.homes[row];; at = buckets.next(at)) {
+        std::uint32_t* const bucket = buckets.slots + Buckets::kSlots * at;
+        for (unsigned left = matching(bucket, ~id_mask, tag); left != 0; left &= left - 1) {
+          const GroupId id = bucket[std::countr_zero(left)] & id_mask;
+          if (keys.difference(id, row) == 0) return id;
+        }
+        if (const unsigned empty = matching(bucket, ~0U, 0); empty != 0) {
+          const GroupId id = pool.take();
+          bucket[std::countr_zero(empty)] = tag | id;
+          keys.write(id, row);
+          return id;
+        }
+      }
+    };
+    for (const std::uint32_t row : rows) ids[row] = settle(row);
+  });
+}
+
+void add(const Search& search, const GroupId* ids) {
+  const Buckets buckets = search.buckets;
+  for (std::size_t row = 0; row < search.rows; ++row) {
+    __builtin_prefetch(buckets.slots + Buckets::kSlots * search.places.homes[row + kPrefetchDistance], 1);
+    std::uint32_t at = search.places.homes[row];
+    unsigned empty = 0;
+    while ((empty = matching(buckets.slots + Buckets::kSlots * at, ~0U, 0)) == 0) at = buckets.next(at);
+    buckets.slots[Buckets::kSlots * at + static_cast<unsigned>(std::countr_zero(empty))] =
+        search.places.tags[row] | ids[row];
+  }
+}
+
+void mark_changes(std::span<const KeyWord> words, std::size_t rows, std::uint8_t* __restrict changes) {
+  std::fill_n(changes, rows, 0);
+  changes[0] = 1;
+  for (const KeyWord& word : words) {
+    const void* const values = word.values;
+    for (std::size_t row = 1; row < rows; ++row)
+      changes[row] |= load<std::uint64_t>(values, row) != load<std::uint64_t>(values, row - 1) ? 1 : 0;
+  }
+}
+
+TextSizes text_sizes(const PaddedTexts& texts, std::size_t rows) {
+  const auto bounds = [&]<class T>(T shortest, auto size_of) {
+    T longest = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      shortest = std::min(shortest, size_of(row));
+      longest = std::max(longest, size_of(row));
+    }
+    return TextSizes{shortest, longest};
+  };
+  if (texts.offsets == nullptr)
+    return bounds(~std::size_t{0}, [&](std::size_t row) { return texts.views[row].size(); });
+  return bounds(~0U, [offsets = texts.offsets](std::size_t row) {
+    return load<std::uint32_t>(offsets, row + 1) - load<std::uint32_t>(offsets, row);
+  });
+}
+
+/// For each word and each size up to 31, the bytes of the word that belong to the string.
+constexpr auto kTextMasks = [] {
+  std::array<std::array<std::uint64_t, 32>, 3> masks{};
+  for (std::size_t size = 0; size <= kLongestInlineText; ++size) {
+    for (std::size_t byte = 0; byte < size; ++byte)
+      masks[(byte + 1) / 8][size] |= std::uint64_t{0xFF} << 8 * (byte < 7 ? byte : (byte + 1) % 8);
+  }
+  return masks;
+}();
+
+template <std::size_t Words>
+void write_text_words(const PaddedTexts texts, std::size_t rows, std::span<std::uint64_t* const> out,
+                      Lookahead* ahead) {
+  std::array<std::uint64_t*, Words> words;
+  std::copy_n(out.begin(), Words, words.begin());
+  const auto write = [&](std::size_t row, std::string_view text) {
+    const std::size_t size = text.size() % 32;
+    words[0][row] = (load<std::uint64_t>(text.data()) & kTextMasks[0][size]) | size << 56;
+    for (std::size_t i = 1; i < Words; ++i)
+      words[i][row] = load<std::uint64_t>(text.data() + 8 * i - 1) & kTextMasks[i][size];
+  };
+  if (texts.offsets == nullptr)
+    return for_each_with_lookahead(rows, ahead, [&](std::size_t row) { write(row, texts.views[row]); });
+  std::size_t start = load<std::uint32_t>(texts.offsets);
+  for_each_with_lookahead(rows, ahead, [&](std::size_t row) {
+    const std::size_t end = load<std::uint32_t>(texts.offsets, row + 1);
+    write(row, {texts.bytes + start, end - start});
+    start = end;
+  });
+}
+
+[[gnu::flatten]] void text_words(const PaddedTexts& texts, std::size_t rows, std::span<std::uint64_t* const> words,
+                                 Lookahead* ahead) {
+  if (words.size() == 1) return write_text_words<1>(texts, rows, words, ahead);
+  if (words.size() == 2) return write_text_words<2>(texts, rows, words, ahead);
+  write_text_words<3>(texts, rows, words, ahead);
+}
+
+}  // namespace
+
+extern "C" const KeyLoops* LANEFOLD_ISA_ENTRY(lanefold_keys, LANEFOLD_ISA)() {
+  static constexpr KeyLoops kLoops{add_codes, pack, hash, find, find_or_add, add, mark_changes, text_sizes, text_words};
+  return &kLoops;
+}
+
+}  // namespace lanefold

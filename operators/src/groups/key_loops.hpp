@@ -1,0 +1,108 @@
+/// What the loops over keys take. key_lanes.cpp has them, for each ISA.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <lanefold/isa.hpp>
+#include <lanefold/lookahead.hpp>
+
+#include "groups/id_pool.hpp"
+
+namespace lanefold {
+
+/// Values from `base` on, `size` of them, each of which moves a key's place in a direct table by `factor`.
+struct KeyRange {
+  std::int64_t base = 0;
+  std::uint32_t size = 0;
+  std::uint32_t factor = 0;
+};
+
+/// One 64-bit word of a key: its values in a block, and its place in a group's row.
+struct KeyWord {
+  const void* values;
+  std::size_t offset;
+  std::uint64_t seed;
+};
+
+/// A hash table of ids. A bucket is compared at once, so the first one nearly always settles a key, at half full too.
+///
+/// A slot holds an id in its low bits and a tag, which is never 0, above. 0 is empty, and 1 was once in use.
+struct Buckets {
+  static constexpr std::size_t kSlots = 8;
+  static constexpr std::uint32_t kVacated = 1;
+
+  std::uint32_t* slots;
+  int bits;  ///< Of the number of buckets.
+
+  std::uint32_t id_mask() const { return static_cast<std::uint32_t>((kSlots / 2 << bits) - 1); }
+  std::uint32_t next(std::uint32_t bucket) const { return (bucket + 1) & ((std::uint32_t{1} << bits) - 1); }
+};
+
+/// Where a block of keys belong.
+struct Places {
+  std::array<std::uint32_t, kBlockRows + kPrefetchDistance> homes;
+  std::array<std::uint32_t, kBlockRows> tags;
+};
+
+/// A block of keys, on its way into a hash table.
+struct Search {
+  // Written out, so that the places are not filled with zeros.
+  Search(std::span<const KeyWord> keys, std::size_t count, Buckets slots, GroupTable& groups, Lookahead* next)
+      : words(keys), rows(count), buckets(slots), table(groups), ahead(next) {}
+
+  std::span<const KeyWord> words;
+  std::size_t rows;
+  Buckets buckets;
+  GroupTable& table;
+  Lookahead* ahead;
+  Places places;
+};
+
+/// Strings from whose starts 23 bytes may be read: at 32-bit offsets into `bytes`, or else as views.
+struct PaddedTexts {
+  const char* bytes;
+  const void* offsets;
+  const std::string_view* views;
+
+  std::string_view operator[](std::size_t row) const {
+    if (offsets == nullptr) return views[row];
+    return {bytes + load<std::uint32_t>(offsets, row), bytes + load<std::uint32_t>(offsets, row + 1)};
+  }
+};
+
+/// A string up to this long is held in three words: seven bytes and its size, then eight and eight.
+inline constexpr std::size_t kLongestInlineText = 23;
+
+struct TextSizes {
+  std::size_t shortest;
+  std::size_t longest;
+};
+
+struct KeyLoops {
+  /// Adds each value's share to `codes`, or starts them if it is the `first`. False if one is out of range.
+  bool (*add_codes)(const void* values, bool narrow, std::size_t rows, KeyRange range, bool first,
+                    std::uint32_t* codes);
+  /// `high` may be null.
+  void (*pack)(const void* low, const void* high, std::size_t rows, std::uint64_t* words);
+  /// Fills the search's places.
+  void (*hash)(Search& search);
+  /// Settles the rows whose key is where it belongs, and lists the others. Returns how many those are.
+  std::size_t (*find)(const Search& search, GroupId* ids, std::uint32_t* misses);
+  /// The table must have rows ready for them all.
+  void (*find_or_add)(const Search& search, std::span<const std::uint32_t> rows, IdPool& pool, GroupId* ids);
+  /// For keys that are known to be absent.
+  void (*add)(const Search& search, const GroupId* ids);
+  /// Marks each row whose key differs from the one before, and the first.
+  void (*mark_changes)(std::span<const KeyWord> words, std::size_t rows, std::uint8_t* changes);
+  TextSizes (*text_sizes)(const PaddedTexts& texts, std::size_t rows);
+  /// A string that is too long gives words that mean nothing.
+  void (*text_words)(const PaddedTexts& texts, std::size_t rows, std::span<std::uint64_t* const> words,
+                     Lookahead* ahead);
+};
+
+const KeyLoops& key_loops(Isa isa);
+
+}  // namespace lanefold

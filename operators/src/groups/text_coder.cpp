@@ -1,0 +1,191 @@
+/// A short string is held in the key's own words. A long one is held in a pool, and the key has its number. A column
+/// that first comes as a dictionary has all its strings there, so that its part is small and dense.
+#include <algorithm>
+
+#include "groups/dictionary_codes.hpp"
+#include "groups/key_bytes.hpp"
+#include "groups/key_coder.hpp"
+#include "groups/text_pool.hpp"
+
+namespace lanefold {
+namespace {
+
+/// In place of a size in the first word. The number is in the low bits, and is 0 for NULL.
+constexpr std::uint64_t kPooled = std::uint64_t{0x7F} << 56;
+
+class TextCoder final : public KeyCoder {
+ public:
+  TextCoder(const Type& type, WordTable& table, Job& job)
+      : nested_(type.storage() == Storage::Cell), table_(table), job_(job) {}
+
+  void encode(const KeyColumn& column, const KeyRows& rows) override {
+    if (parts_.empty()) {
+      all_pooled_ = column.is_dictionary() && !nested_;
+      parts_.push_back(table_.add_part(all_pooled_));
+    }
+    all_pooled_ ? encode_numbers(column, rows) : encode_words(column, rows);
+  }
+
+  void decode(std::span<const GroupId> groups, ColumnBuilder& out) const override {
+    for (const GroupId group : groups) {
+      std::array<char, kTextPadding> bytes{};
+      const std::uint64_t first = first_word(group);
+      if (first == kPooled) {
+        out.append_null();
+        continue;
+      }
+      const bool in_place = first < kPooled && !nested_;
+      char* const start = in_place ? out.append_text(first >> 56) : bytes.data();
+      store(start, 0, first);
+      for (std::size_t i = 1; i < parts_.size(); ++i)
+        store(start + 8 * i - 1, 0, table_.stored<std::uint64_t>(parts_[i])[group]);
+      if (in_place) continue;
+      const std::string_view text =
+          first < kPooled ? std::string_view(start, first >> 56) : pool_->text(static_cast<std::uint32_t>(first));
+      nested_ ? out.append(Reader(text).read<Value>())
+              : static_cast<void>(copy_padded_text(out.append_text(text.size()), text));
+    }
+  }
+
+  std::size_t bytes() const override { return (pool_ ? pool_->bytes() : 0) + dictionary_.bytes(); }
+
+  void sweep(std::span<const GroupId> groups) override {
+    const std::unique_ptr<TextPool> old = std::move(pool_);
+    dictionary_.forget();
+    for (std::size_t i = 0; old && i < groups.size(); ++i) {
+      const std::uint64_t first = first_word(groups[i]);
+      if (first <= kPooled) continue;
+      const std::string_view text = old->text(static_cast<std::uint32_t>(first));
+      std::uint32_t number = 0;
+      pool().number({&text, 1}, nullptr, &number);
+      // The number is the low half of a word too.
+      store(&table_.stored<char>(parts_[0])[groups[i]], 0, number);
+    }
+  }
+
+ private:
+  TextPool& pool() {
+    if (!pool_) pool_ = std::make_unique<TextPool>(job_);
+    return *pool_;
+  }
+
+  std::uint64_t first_word(GroupId group) const {
+    return all_pooled_ ? kPooled | table_.stored<std::uint32_t>(parts_[0])[group]
+                       : table_.stored<std::uint64_t>(parts_[0])[group];
+  }
+
+  /// Calls `write(row, number)` for the rows that are set.
+  template <class Write>
+  void pool_rows(const PaddedTexts& texts, const std::uint64_t* chosen, const KeyRows& rows, Write write) {
+    std::array<std::uint32_t, kBlockRows> listed;
+    std::array<std::string_view, kBlockRows> views;
+    std::array<std::uint32_t, kBlockRows> numbers;
+    const std::size_t count = list_rows(chosen, rows.size, listed.data());
+    if (count == 0) return;
+    for (std::size_t i = 0; i < count; ++i) views[i] = texts[listed[i]];
+    pool().number({views.data(), count}, rows.ahead, numbers.data());
+    for (std::size_t i = 0; i < count; ++i) write(listed[i], numbers[i]);
+  }
+
+  void encode_numbers(const KeyColumn& column, const KeyRows& rows) {
+    words_.reserve(rows.size * sizeof(std::uint32_t));
+    auto* const numbers = reinterpret_cast<std::uint32_t*>(words_.data());
+    table_.give(parts_[0], numbers);
+    const auto number = [&](std::span<const std::string_view> texts, std::uint32_t* out) {
+      pool().number(texts, nullptr, out);
+    };
+    if (column.is_dictionary() && dictionary_.translate(*column.column, column.first, rows.size, number, numbers))
+      return static_cast<void>(++job_.fast_paths[FastPath::DictionaryKeys]);
+    const Block block = column.read(reader_, rows.size);
+    std::fill_n(numbers, rows.size, 0);
+    RowBits both;
+    pool_rows({.views = static_cast<const std::string_view*>(block.values)},
+              intersect(block.validity, rows.mask, rows.size, both), rows,
+              [&](std::size_t row, std::uint32_t found) { numbers[row] = found; });
+  }
+
+  /// Reads a plain column where it lies, unless the block is at its very end.
+  Block read(const KeyColumn& key, std::size_t rows, PaddedTexts& texts) {
+    const Column* const column = key.column;
+    if (column != nullptr && column->encoding == Encoding::Plain && column->text != nullptr &&
+        column->start_of(key.first + rows) + kTextPadding <= column->start_of(column->size)) {
+      texts = {column->text, static_cast<const std::uint32_t*>(column->values) + column->offset + key.first};
+      if (column->validity != nullptr) copy_bits(column->validity, column->offset + key.first, rows, validity_.data());
+      return {.validity = column->validity == nullptr ? nullptr : validity_.data(), .padded = true};
+    }
+    const Block block = nested_ ? flattener_.flatten(key.read(reader_, rows), rows) : key.read(reader_, rows);
+    texts = {.views = static_cast<const std::string_view*>(block.values)};
+    return block;
+  }
+
+  /// Short strings are copied to where more may be read than they hold. So is nothing, for a NULL.
+  const std::string_view* padded_copy(const Block& block, std::size_t rows) {
+    copies_.reserve(rows * (sizeof(std::string_view) + kLongestInlineText));
+    auto* const views = reinterpret_cast<std::string_view*>(copies_.data());
+    char* next = copies_.data() + rows * sizeof(std::string_view);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto text = has_row(block.validity, row) ? block.get<std::string_view>(row) : std::string_view();
+      views[row] = text.size() > kLongestInlineText
+                       ? text
+                       : std::string_view(std::exchange(next, copy_text(next, text)), text.size());
+    }
+    return views;
+  }
+
+  void encode_words(const KeyColumn& column, const KeyRows& rows) {
+    PaddedTexts texts{};
+    const Block block = read(column, rows.size, texts);
+    if (!block.padded) texts.views = padded_copy(block, rows.size);
+    auto [shortest, longest] = table_.loops().text_sizes(texts, rows.size);
+    RowBits pooled{};
+    if (shortest > kLongestInlineText) pooled.fill(~std::uint64_t{0});
+    if (longest > kLongestInlineText) {
+      longest = 0;
+      for (std::size_t row = 0; shortest <= kLongestInlineText && row < rows.size; ++row) {
+        const std::size_t size = texts[row].size();
+        pooled[row / 64] |= std::uint64_t{size > kLongestInlineText} << (row % 64);
+        longest = std::max(longest, size > kLongestInlineText ? 0 : size);
+      }
+    }
+    while (8 * parts_.size() - 1 < longest) parts_.push_back(table_.add_part(false));
+
+    words_.reserve(parts_.size() * rows.size * sizeof(std::uint64_t));
+    std::array<std::uint64_t*, 3> words{};
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+      table_.give(parts_[i], words[i] = reinterpret_cast<std::uint64_t*>(words_.data()) + i * rows.size);
+    if (shortest <= kLongestInlineText)
+      table_.loops().text_words(texts, rows.size, std::span(words).first(parts_.size()), rows.ahead);
+
+    RowBits replaced = complement(block.validity, rows.size);
+    for (std::size_t word = 0; word < words_for(rows.size); ++word) {
+      replaced[word] |= pooled[word];
+      pooled[word] &= word_of(block.validity, word, rows.size) & word_of(rows.mask, word, rows.size);
+    }
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+      for_each_row(replaced.data(), rows.size,
+                   [to = words[i], blank = i == 0 ? kPooled : 0](std::size_t row) { to[row] = blank; });
+    pool_rows(texts, pooled.data(), rows,
+              [first = words[0]](std::size_t row, std::uint32_t number) { first[row] = kPooled | number; });
+  }
+
+  bool nested_;  ///< An ARRAY or a ROW goes by its bytes.
+  bool all_pooled_ = false;
+  WordTable& table_;
+  Job& job_;
+  std::vector<WordTable::PartId> parts_;
+  std::unique_ptr<TextPool> pool_;
+  DictionaryCodes dictionary_;
+  BlockReader reader_;
+  Flattener flattener_;
+  RowBits validity_{};
+  Buffer words_;
+  Buffer copies_;
+};
+
+}  // namespace
+
+std::unique_ptr<KeyCoder> make_text_coder(const Type& type, WordTable& table, Job& job) {
+  return std::make_unique<TextCoder>(type, table, job);
+}
+
+}  // namespace lanefold

@@ -1,0 +1,299 @@
+#include "groups/word_table.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include <lanefold/overload.hpp>
+
+#include "groups/text_hash.hpp"
+
+LANEFOLD_DECLARE_ISA_ENTRIES(lanefold::KeyLoops, lanefold_keys);
+
+namespace lanefold {
+namespace {
+
+constexpr GroupId kMissing = ~GroupId{0};
+
+/// Drops the rows outside the mask from the list, and gives them group 0.
+std::size_t only_masked(const std::uint64_t* mask, std::uint32_t* rows, std::size_t count, GroupId* ids) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    ids[rows[kept] = rows[i]] = 0;
+    kept += has_row(mask, rows[kept]) ? 1 : 0;
+  }
+  return kept;
+}
+
+template <class Visit>
+void visit_part(bool narrow, Visit visit) {
+  narrow ? visit(std::int32_t{}) : visit(std::int64_t{});
+}
+
+}  // namespace
+
+const KeyLoops& key_loops(Isa isa) {
+  constexpr std::array<const KeyLoops* (*)(), kIsaCount> kEntries = LANEFOLD_ISA_ENTRIES(lanefold_keys);
+  return *kEntries[static_cast<std::size_t>(require_supported(isa))]();
+}
+
+std::uint64_t fresh_seed() {
+  thread_local std::uint64_t calls = 0;
+  const std::array noise{static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()),
+                         reinterpret_cast<std::uintptr_t>(&calls), ++calls};
+  return TextHash{}({reinterpret_cast<const char*>(noise.data()), sizeof(noise)});
+}
+
+WordTable::WordTable(Job& job, GroupTable& table, IdPool& ids)
+    : loops_(key_loops(job.isa)), paths_(job.fast_paths), table_(table), ids_(ids) {}
+
+WordTable::PartId WordTable::add_part(bool narrow) {
+  mode_ = Mode::Stale;
+  const auto has_room = [&](const Word& word) { return parts_[word.low].narrow && !word.high; };
+  const auto half_full = narrow ? std::find_if(words_.rbegin(), words_.rend(), has_room) : words_.rend();
+  if (half_full != words_.rend()) {
+    parts_.push_back({narrow, parts_[half_full->low].offset + sizeof(std::int32_t)});
+    half_full->high = parts_.size() - 1;
+  } else {
+    parts_.push_back({narrow, table_.add<std::uint64_t>().offset});
+    words_.push_back({parts_.size() - 1, std::nullopt, fresh_seed()});
+  }
+  return parts_.size() - 1;
+}
+
+void WordTable::look_up(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead, GroupId* out) {
+  if (rows == 0) return;
+  while (mode_ == Mode::Stale ||
+         !(mode_ == Mode::Direct ? look_up_directly(rows, mask, ahead, out) : look_up_runs(rows, mask, ahead, out)))
+    rebuild(rows, std::exchange(wanted_, 0));
+  table_.grow(ids_.end());
+}
+
+bool WordTable::look_up_directly(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead,
+                                 GroupId* __restrict out) {
+  std::array<std::uint32_t, kBlockRows + kPrefetchDistance> codes;
+  std::fill_n(&codes[parts_.empty() ? 0 : rows], kPrefetchDistance + (parts_.empty() ? rows : 0), 0);
+  for (const Part& part : parts_) {
+    if (!loops_.add_codes(part.values, part.narrow, rows, part.range, &part == parts_.data(), codes.data()))
+      return false;
+  }
+  ++paths_[FastPath::DirectKeys];
+  std::uint32_t* const tags = slots_.data();
+  const bool distant = bytes() >= kPrefetchFromBytes;
+  GroupId marks = 0;
+  for (std::size_t first = 0; first < rows; first += Lookahead::kStepRows) {
+    if (ahead != nullptr) ahead->step();
+    const std::size_t last = std::min(first + Lookahead::kStepRows, rows);
+    for (std::size_t row = first; distant && row < last; ++row)
+      __builtin_prefetch(tags + codes[row + kPrefetchDistance], 1);
+#pragma GCC unroll 4
+    for (std::size_t row = first; row < last; ++row) marks |= out[row] = tags[codes[row]] - 1;
+  }
+  if (marks < kMaxGroups) return true;
+
+  std::array<std::uint32_t, kBlockRows> misses;
+  std::size_t count = 0;
+  for (std::uint32_t row = 0; row < rows; ++row) {
+    misses[count] = row;
+    count += out[row] == kMissing ? 1 : 0;
+  }
+  if (mask != nullptr) count = only_masked(mask, misses.data(), count, out);
+  table_.prepare(ids_.end() + count);
+  std::size_t added = 0;
+  for (const std::uint32_t row : std::span(misses).first(count)) {
+    std::uint32_t& tag = tags[codes[row]];
+    if (tag == 0) {
+      tag = ids_.take() + 1;
+      misses[added++] = row;
+    }
+    out[row] = tag - 1;
+  }
+  for (PartId part = 0; part < parts_.size(); ++part) {
+    visit_part(parts_[part].narrow, [&, values = parts_[part].values]<class T>(T) {
+      const Strided<T> keys = stored<T>(part);
+      for (const std::uint32_t row : std::span(misses).first(added)) keys[out[row]] = load<T>(values, row);
+    });
+  }
+  return true;
+}
+
+void WordTable::pack_words(std::size_t rows) {
+  block_.clear();
+  packed_.reserve(words_.size() * rows * sizeof(std::uint64_t));
+  auto* next = reinterpret_cast<std::uint64_t*>(packed_.data());
+  for (const Word& word : words_) {
+    const Part& low = parts_[word.low];
+    if (low.narrow) loops_.pack(low.values, word.high ? parts_[*word.high].values : nullptr, rows, next);
+    block_.push_back({low.narrow ? next : low.values, low.offset, word.seed});
+    next += rows;
+  }
+}
+
+bool WordTable::look_up_runs(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead, GroupId* out) {
+  constexpr std::size_t kSample = 32;
+  pack_words(rows);
+  if (mask != nullptr || rows <= kSample) return look_up_hashed(rows, mask, ahead, out);
+  std::array<std::uint8_t, kBlockRows> changes;
+  loops_.mark_changes(block_, kSample, changes.data());
+  if (2 * std::count(changes.begin(), changes.begin() + kSample, 1) > std::ptrdiff_t{kSample})
+    return look_up_hashed(rows, mask, ahead, out);
+
+  loops_.mark_changes(block_, rows, changes.data());
+  std::array<std::uint32_t, kBlockRows> starts;
+  const std::size_t runs = list_marked(changes, rows, starts.data());
+  auto* next = reinterpret_cast<std::uint64_t*>(packed_.data());
+  for (KeyWord& word : block_) {
+    for (std::size_t run = 0; run < runs; ++run) next[run] = load<std::uint64_t>(word.values, starts[run]);
+    word.values = std::exchange(next, next + rows);
+  }
+  std::array<GroupId, kBlockRows> found;
+  if (!look_up_hashed(runs, nullptr, ahead, found.data())) return false;
+  ++paths_[FastPath::KeyRuns];
+  for (std::size_t row = 0, run = -1; row < rows; ++row) {
+    if (row % Lookahead::kStepRows == 0 && ahead != nullptr) ahead->step();
+    out[row] = found[run += changes[row]];
+  }
+  return true;
+}
+
+bool WordTable::look_up_hashed(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead, GroupId* out) {
+  table_.prepare(2);  // An empty slot and a vacated one name these rows.
+  Search search(block_, rows, buckets(), table_, ahead);
+  loops_.hash(search);
+  std::array<std::uint32_t, kBlockRows> misses;
+  std::size_t count = loops_.find(search, out, misses.data());
+  if (mask != nullptr) count = only_masked(mask, misses.data(), count, out);
+  if (count == 0) return true;
+  const bool has_ids = std::min(ids_.end() + count, kMaxGroups) <= slots_.size() / 2;
+  if (!has_ids || vacated_ > slots_.size() / 8) {
+    wanted_ = count;
+    return false;
+  }
+  table_.prepare(ids_.end() + count);
+  loops_.find_or_add(search, {misses.data(), count}, ids_, out);
+  return true;
+}
+
+void WordTable::code_stored(std::span<const GroupId> groups, std::uint32_t* codes) const {
+  std::array<std::int64_t, kBlockRows> values;
+  std::fill_n(codes, groups.size(), 0);
+  for (PartId part = 0; part < parts_.size(); ++part) {
+    visit_part(parts_[part].narrow, [&]<class T>(T) {
+      const Strided<T> keys = stored<T>(part);
+      for (std::size_t i = 0; i < groups.size(); ++i) store(values.data(), i, keys[groups[i]]);
+    });
+    loops_.add_codes(values.data(), parts_[part].narrow, groups.size(), parts_[part].range, part == 0, codes);
+  }
+}
+
+void WordTable::read_stored(std::span<const GroupId> groups) {
+  block_.clear();
+  packed_.reserve(words_.size() * groups.size() * sizeof(std::uint64_t));
+  auto* next = reinterpret_cast<std::uint64_t*>(packed_.data());
+  for (const Word& word : words_) {
+    const Strided<char> keys = stored<char>(word.low);
+    for (std::size_t i = 0; i < groups.size(); ++i) next[i] = load<std::uint64_t>(&keys[groups[i]]);
+    block_.push_back({std::exchange(next, next + groups.size()), parts_[word.low].offset, word.seed});
+  }
+}
+
+void WordTable::erase(GroupId group) {
+  if (mode_ == Mode::Direct) {
+    std::uint32_t code = 0;
+    code_stored({&group, 1}, &code);
+    slots_[code] = 0;
+  } else if (mode_ == Mode::Hashed) {
+    read_stored({&group, 1});
+    Search search(block_, 1, buckets(), table_, nullptr);
+    loops_.hash(search);
+    for (std::uint32_t at = search.places.homes[0];; at = search.buckets.next(at)) {
+      const std::span bucket(&slots_[Buckets::kSlots * at], Buckets::kSlots);
+      const auto slot = std::ranges::find(bucket, search.places.tags[0] | group);
+      if (slot == bucket.end()) continue;
+      // A search goes on past a full bucket, so that must still look full.
+      *slot = std::ranges::count(bucket, 0) == 0 ? Buckets::kVacated : 0;
+      vacated_ += *slot;
+      return;
+    }
+  }
+}
+
+/// A range that was passed grows by a share of itself on that side, which keeps rebuilding rare as keys drift.
+std::size_t WordTable::fit_ranges(const std::vector<Bounds>& bounds, std::uint64_t growth, std::size_t limit) {
+  std::vector<KeyRange> ranges;
+  std::uint64_t size = 1;
+  for (PartId part = 0; part < parts_.size(); ++part) {
+    const auto lowest = static_cast<std::uint64_t>(bounds[part].lowest);
+    const std::uint64_t spread = static_cast<std::uint64_t>(bounds[part].highest) - lowest;
+    if (spread >= limit) return 0;
+    const KeyRange& old = parts_[part].range;
+    const auto margin_at = [&](std::uint64_t end) -> std::uint64_t {
+      if (growth == 0) return 0;
+      return mode_ == Mode::Direct && end - static_cast<std::uint64_t>(old.base) >= old.size ? spread / growth
+                                                                                             : spread / 32;
+    };
+    const std::uint64_t values = margin_at(lowest) + spread + 1 + margin_at(lowest + spread);
+    ranges.push_back({static_cast<std::int64_t>(lowest - margin_at(lowest)), static_cast<std::uint32_t>(values),
+                      static_cast<std::uint32_t>(size)});
+    if ((size *= values) > limit) return 0;
+  }
+  for (PartId part = 0; growth != 0 && part < parts_.size(); ++part) parts_[part].range = ranges[part];
+  return size;
+}
+
+std::size_t WordTable::choose_ranges(std::span<const GroupId> groups, std::size_t rows) {
+  constexpr std::size_t kAlwaysDirect = std::size_t{1} << 16;
+  // Up to this, a direct table is little larger than a hash table, and has no second miss.
+  constexpr std::size_t kSlotsPerKey = 10;
+  const std::size_t limit = std::clamp(kSlotsPerKey * groups.size(), kAlwaysDirect, kMaxGroups / 2);
+  if (rows == 0 && groups.empty()) return 0;
+  std::vector<Bounds> bounds(parts_.size());
+  const auto include = [&](std::size_t count, auto value_of) {
+    for (PartId part = 0; part < parts_.size(); ++part) {
+      visit_part(parts_[part].narrow, [&](auto blank) {
+        Bounds known = bounds[part];
+        for (std::size_t i = 0; i < count; ++i) {
+          const std::int64_t value = value_of(blank, part, i);
+          known = {std::min(known.lowest, value), std::max(known.highest, value)};
+        }
+        bounds[part] = known;
+      });
+    }
+  };
+  include(rows, [&]<class T>(T, PartId part, std::size_t row) { return load<T>(parts_[part].values, row); });
+  if (rows > 0 && fit_ranges(bounds, 0, limit) == 0) return 0;
+  include(groups.size(), [&]<class T>(T, PartId part, std::size_t i) { return stored<T>(part)[groups[i]]; });
+  const std::size_t roomy = fit_ranges(bounds, 1, limit);
+  return roomy != 0 ? roomy : fit_ranges(bounds, 4, limit);
+}
+
+void WordTable::rebuild(std::size_t rows, std::size_t more) {
+  // Small tables grow in larger steps, since the room costs little.
+  constexpr std::size_t kSmallSlots = std::size_t{1} << 16;
+  const std::vector<GroupId> groups = ids_.used();
+  const std::size_t direct = choose_ranges(groups, rows);
+  const std::size_t needed =
+      std::bit_ceil(std::clamp<std::size_t>(2 * (ids_.end() + std::max(more, rows)), 16, 2 * kMaxGroups));
+  const bool has_room = mode_ == Mode::Hashed && more > 0 && ids_.end() + more <= slots_.size() / 2;
+  const std::size_t hashed = has_room ? slots_.size() : needed < kSmallSlots ? 2 * needed : needed;
+  mode_ = Mode::Stale;
+  vacated_ = 0;
+  slots_ = PageVector<std::uint32_t>();
+  if (direct == 0 && rows == 0 && groups.empty()) return;
+  slots_.resize(direct != 0 ? direct : hashed);
+  for (std::size_t first = 0; first < groups.size(); first += kBlockRows) {
+    const auto block = std::span(groups).subspan(first, std::min(kBlockRows, groups.size() - first));
+    if (direct != 0) {
+      std::array<std::uint32_t, kBlockRows> codes;
+      code_stored(block, codes.data());
+      for (std::size_t i = 0; i < block.size(); ++i) slots_[codes[i]] = block[i] + 1;
+    } else {
+      read_stored(block);
+      Search search(block_, block.size(), buckets(), table_, nullptr);
+      loops_.hash(search);
+      loops_.add(search, block.data());
+    }
+  }
+  mode_ = direct != 0 ? Mode::Direct : Mode::Hashed;
+}
+
+}  // namespace lanefold

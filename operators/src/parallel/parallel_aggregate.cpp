@@ -1,0 +1,323 @@
+/// Keyed aggregation on several threads. Each worker owns a part of the keys. In a round, each sorts a run of the rows
+/// by owner, and then each adds the rows that all have sorted to it.
+///
+/// Routing a row costs about as much as adding it to a small table. So functions that merge exactly start another way
+/// on insert-only input: each worker takes runs of the rows into a local table. These are combined at the end, or as
+/// soon as they prove to have too many keys.
+#include <algorithm>
+
+#include "aggregate/group_aggregate.hpp"
+#include "parallel/ordered_changes.hpp"
+#include "parallel/router.hpp"
+#include "parallel/workers.hpp"
+
+namespace lanefold {
+namespace {
+
+/// Few enough that a worker's routed rows stay in the cache until their owners read them.
+constexpr std::size_t kRoutedRows = 32 * kBlockRows;
+constexpr std::size_t kFirstLocalRows = 64 * kBlockRows;
+constexpr std::size_t kMostLocalRows = 512 * kBlockRows;
+/// Up to this many rows in all, one table is done before a new thread would have started.
+constexpr std::size_t kRowsWorthLocals = 64 * kBlockRows;
+constexpr std::size_t kPiecesForEach = 16;
+/// Up to this many groups, one thread combines them sooner than all could share them out.
+constexpr std::size_t kGroupsCombinedAlone = 16 * kBlockRows;
+
+struct Worker {
+  explicit Worker(std::size_t workers) : router(workers) {}
+
+  std::unique_ptr<GroupAggregate> owned;
+  std::unique_ptr<GroupAggregate> local;
+  Router router;
+  std::vector<ColumnBuilder> computed_keys;
+  Batch routed;
+  std::vector<std::uint32_t> origins;  ///< Of the routed rows, in the input batch.
+  std::vector<Batch> output;
+};
+
+class ParallelAggregate final : public Stage {
+ public:
+  ParallelAggregate(const Catalog& catalog, Job& job, const Schema& input, const Aggregate& query,
+                    std::optional<Expression> filter)
+      : Stage(input),
+        catalog_(catalog),
+        job_(job),
+        query_(query),
+        filter_(std::move(filter)),
+        workers_(job),
+        changes_(workers_.size()),
+        guard_(job.memory_limit) {
+    for (std::size_t index = 0; index < workers_.size(); ++index) {
+      if (job.clock) workers_.job(index).clock = [this] { return now_; };
+      all_.emplace_back(workers_.size());
+    }
+    std::unique_ptr<GroupAggregate> first = make(0);
+    first_ = first.get();
+    output_ = first->output();
+    identity_ = first->identity();
+    is_local_ = query.emission == Emission::AtEnd && !input.updating && first->calls().merge_exactly();
+    (is_local_ ? all_[0].local : all_[0].owned) = std::move(first);
+    workers_.collect_metrics();
+  }
+
+  bool can_split() const { return !query_.keys.empty() || is_local_; }
+
+  void explain(std::string& text) const override {
+    first_->explain(text);
+    text += "  on " + std::to_string(workers_.size()) + " threads\n";
+  }
+  std::size_t bytes() const override {
+    std::size_t total = 0;
+    for_each_instance([&](const GroupAggregate& instance) { total += instance.bytes(); });
+    return total;
+  }
+
+  void push(const Input& input, const Sink& sink) override {
+    if (query_.idle_ttl > 0) now_ = job_.clock();
+    if (input.batch.size > std::numeric_limits<std::uint32_t>::max()) fail("a batch passes the limit of 2^32 rows");
+    std::size_t first = 0;
+    do {  // Even an empty batch lets state expire.
+      const std::size_t left = input.batch.size - first;
+      const std::size_t most = workers_.size() * (is_local_ ? local_rows_ : kRoutedRows);
+      const std::size_t rows = query_.emission == Emission::PerBatch || left < most + most / 2 ? left : most;
+      is_local_ ? push_locally(input, first, rows) : push_by_key(input, first, rows, sink);
+      guard_.count(*this, input.batch, first, rows);
+      first += rows;
+    } while (first < input.batch.size);
+  }
+
+  void finish(const Sink& sink) override {
+    const std::size_t groups = combine_locals();
+    if (!all_[0].owned)
+      return workers_.run_here([&](std::size_t index) { index == 0 ? first_->finish(sink) : void(); });
+    run(groups, [&](std::size_t index) {
+      Worker& worker = all_[index];
+      if (worker.owned && (index == 0 || !query_.keys.empty()))
+        worker.owned->finish([&](Batch batch) { worker.output.push_back(std::move(batch)); });
+    });
+    for (Worker& worker : all_) {
+      for (Batch& batch : std::exchange(worker.output, {})) sink(std::move(batch));
+    }
+  }
+
+  void close() override {
+    for_each_instance([](GroupAggregate& instance) { instance.close(); });
+    workers_.collect_metrics();
+  }
+
+  std::vector<Field> key_fields() const override { return first_->key_fields(); }
+  void prepare_to_save() override { combine_locals(); }
+  void save(const Sink& states) override {
+    for_each_instance([&](GroupAggregate& instance) { instance.save(states); });
+  }
+  void restore(const Batch& states) override {
+    make_all(&Worker::owned);
+    Router& router = all_[0].router;
+    router.add(states, query_.keys.size());
+    router.sort();
+    const Batch sorted = router.sorted(states);
+    run(states.size, [&](std::size_t index) {
+      const auto [first, last] = router.range_of(index);
+      all_[index].owned->restore(sorted.slice(first, last - first));
+    });
+  }
+
+ private:
+  std::unique_ptr<GroupAggregate> make(std::size_t index) {
+    Binder binder(catalog_, workers_.job(index), input_);
+    std::unique_ptr<GroupAggregate> instance = make_group_aggregate(binder, query_, filter_);
+    if (instance->changelog() != nullptr) instance->changelog()->note_origins_in(changes_[index].origins);
+    return instance;
+  }
+
+  /// A worker's instance is made only once there is work for it, so a small input pays for none.
+  void make_all(std::unique_ptr<GroupAggregate> Worker::*instance) {
+    for (std::size_t index = 0; index < all_.size(); ++index) {
+      if (all_[index].*instance) continue;
+      all_[index].*instance = make(index);
+      if (all_[0].local) (all_[index].*instance)->learn_from(*all_[0].local);
+    }
+  }
+
+  template <class Visit>
+  void for_each_instance(Visit visit) const {
+    for (const Worker& worker : all_) {
+      if (worker.owned) visit(*worker.owned);
+      if (worker.local) visit(*worker.local);
+    }
+  }
+
+  void run(std::size_t rows, const std::function<void(std::size_t)>& task) {
+    rows < kRowsWorthThreads ? workers_.run_here(task) : workers_.run(task);
+  }
+
+  void push_locally(const Input& input, std::size_t first, std::size_t rows) {
+    // The first block is taken alone, so that all workers cut their sums alike.
+    const bool is_small = (rows_seen_ += rows) <= kRowsWorthLocals || rows < kRowsWorthThreads;
+    const std::size_t alone = is_small ? rows : all_[1].local ? 0 : kBlockRows;
+    if (alone > 0) first_->push(Share(input, first, alone, 0, 1).input(), nullptr);
+    if (alone == rows) return workers_.collect_metrics();
+    make_all(&Worker::local);
+    const std::size_t before = first_->key_count();
+    std::size_t taken_by_first = 0;
+    const std::size_t pieces = std::min(kPiecesForEach * all_.size(), rows / (2 * kBlockRows));
+    workers_.share_out(pieces, [&](std::size_t index, std::size_t piece) {
+      const Share share(input, first + alone, rows - alone, piece, pieces);
+      all_[index].local->push(share.input(), nullptr);
+      if (index == 0) taken_by_first += share.batch.size;
+    });
+    ++job_.fast_paths[FastPath::LocalTables];
+    local_rows_ = std::min(2 * local_rows_, kMostLocalRows);
+    if (taken_by_first == 0 || !has_too_many_keys(before, taken_by_first)) return;
+    make_all(&Worker::owned);
+    combine_locals();
+    is_local_ = false;
+  }
+
+  /// Each key is added once by every worker that meets it, and once more by its owner. That costs more than routing
+  /// if many rows bring a new key and many more keys are to come.
+  bool has_too_many_keys(std::size_t before, std::size_t rows) const {
+    constexpr double kMostKeys = 250'000;
+    const auto keys = static_cast<double>(first_->key_count());
+    const double new_share = (keys - static_cast<double>(before)) / static_cast<double>(rows);
+    const double keys_midway = (keys + static_cast<double>(before)) / 2;
+    return (new_share > 0.3 && keys_midway > kMostKeys * (1 - new_share)) || (new_share > 0.1 && keys > 8 * kMostKeys);
+  }
+
+  /// Leaves each key in one instance. Gives the number of groups.
+  std::size_t combine_locals() {
+    std::size_t others = 0;
+    for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? worker.local->key_count() : 0;
+    if (is_local_ && !all_[0].owned && others <= kGroupsCombinedAlone) {
+      combine_in_first();
+    } else if (is_local_) {
+      combine_in_owners(others + first_->key_count());
+    }
+    std::size_t groups = 0;
+    for_each_instance([&](const GroupAggregate& instance) { groups += instance.key_count(); });
+    return groups;
+  }
+
+  void combine_in_first() {
+    for (const Worker& worker : std::span(all_).subspan(1)) {
+      if (!worker.local) return;
+      const Batch keys = worker.local->all_keys();
+      const std::vector<GroupId> ids = worker.local->key_ids().used();
+      for_each_slice(Input{keys},
+                     [&](const Slice& slice) { first_->combine(slice, *worker.local, &ids[slice.first]); });
+      worker.local->clear();
+    }
+  }
+
+  /// No key leaves a local table, so a key's place among all is its id.
+  void combine_in_owners(std::size_t groups) {
+    make_all(&Worker::local);
+    make_all(&Worker::owned);
+    run(groups, [&](std::size_t index) {
+      Worker& worker = all_[index];
+      const Batch keys = worker.local->all_keys();
+      worker.router.add(keys, keys.columns.size());
+      worker.router.sort();
+      worker.routed = worker.router.sorted(keys);
+    });
+    run(groups, [&](std::size_t index) {
+      for (const Worker& source : all_) {
+        const Input keys{source.routed};
+        for (auto [first, last] = source.router.range_of(index); first < last; first += kBlockRows)
+          all_[index].owned->combine({keys, first, std::min(kBlockRows, last - first)}, *source.local,
+                                     &source.router.order()[first]);
+      }
+    });
+    run(groups, [&](std::size_t index) { all_[index].local->clear(); });
+  }
+
+  /// Filters the worker's share, computes its keys, and sorts those and the arguments' columns by owner.
+  void route(Worker& worker, const Share& share) {
+    GroupAggregate& own = *worker.owned;
+    if (worker.computed_keys.empty()) worker.computed_keys = Output({own.key_fields()}).columns;
+    for (ColumnBuilder& key : worker.computed_keys) key.clear();
+    std::vector<const Column*> plain_keys(query_.keys.size());
+    for_each_slice(share.input(), [&](const Slice& slice) {
+      const std::uint64_t* const mask = own.filter() == nullptr ? nullptr : own.filter()->passing(slice);
+      const std::span<const KeyColumn> keys = own.key_columns(slice, mask);
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        plain_keys[i] = keys[i].column;
+        if (keys[i].column == nullptr) worker.computed_keys[i].append_block(keys[i].block, slice.size);
+      }
+      worker.router.add(keys, slice.size, mask);
+    });
+    worker.router.sort();
+    const std::size_t columns = share.batch.columns.size();
+    worker.routed = {worker.router.order().size(), std::vector<Column>(columns)};
+    for (const std::size_t i : own.argument_columns())
+      worker.routed.columns[i] = worker.router.sorted(i, share.batch.columns[i]);
+    for (std::size_t i = 0; i < plain_keys.size(); ++i)
+      worker.routed.columns.push_back(worker.router.sorted(
+          columns + i, plain_keys[i] == nullptr ? worker.computed_keys[i].view() : *plain_keys[i]));
+    if (share.batch.kinds) worker.routed.kinds = worker.router.sorted(worker.routed.columns.size(), *share.batch.kinds);
+    worker.origins.resize(worker.routed.size);
+    std::ranges::transform(
+        worker.router.order(), worker.origins.begin(),
+        [first = static_cast<std::uint32_t>(share.first_row)](std::uint32_t row) { return first + row; });
+  }
+
+  void push_by_key(const Input& input, std::size_t first, std::size_t rows, const Sink& sink) {
+    make_all(&Worker::owned);
+    run(rows, [&](std::size_t index) { route(all_[index], Share(input, first, rows, index, all_.size())); });
+    run(rows, [&](std::size_t index) {
+      GroupAggregate& own = *all_[index].owned;
+      const Sink keep = [&](Batch batch) { changes_[index].batch = std::move(batch); };
+      own.begin_batch();
+      for (const Worker& source : all_) {
+        const auto [begin, end] = source.router.range_of(index);
+        own.take_routed({source.routed, input.rows_before, source.origins.data()}, begin, end, keep);
+      }
+      own.end_batch(keep);
+    });
+    if (rows >= kRowsWorthThreads) ++job_.fast_paths[FastPath::RoutedRows];
+    for (Worker& worker : all_) worker.routed = {};
+    if (output_.updating) give_changes(first, rows, sink);
+  }
+
+  void give_changes(std::size_t first, std::size_t rows, const Sink& sink) {
+    std::vector<Batch> parts(rows < kRowsWorthThreads ? 1 : all_.size());
+    const auto bound = [&](std::size_t index) { return first + rows * index / parts.size(); };
+    run(rows, [&](std::size_t index) {
+      if (index < parts.size()) parts[index] = in_input_order(output_, changes_, bound(index), bound(index + 1));
+    });
+    for (WorkerChanges& own : changes_) {
+      own.batch = {};
+      own.origins.clear();
+    }
+    if (query_.emission == Emission::PerBatch && parts.size() > 1) parts = {concatenated(output_, parts)};
+    for (Batch& part : parts) {
+      if (part.size > 0) sink(std::move(part));
+    }
+  }
+
+  const Catalog& catalog_;
+  Job& job_;
+  Aggregate query_;
+  std::optional<Expression> filter_;
+  Workers workers_;
+  std::vector<WorkerChanges> changes_;
+  std::vector<Worker> all_;
+  GroupAggregate* first_ = nullptr;
+  bool is_local_ = false;
+  std::size_t rows_seen_ = 0;
+  std::size_t local_rows_ = kFirstLocalRows;  ///< For each worker in the next round.
+  std::int64_t now_ = 0;  ///< Workers read this, so that the host's clock is called from one thread, once a batch.
+  MemoryGuard guard_;
+};
+
+}  // namespace
+
+StagePointer make_parallel_aggregate(const Catalog& catalog, Job& job, const Schema& input, const Aggregate& query,
+                                     const std::optional<Expression>& filter) {
+  if (query.phase != Phase::Whole) return nullptr;
+  auto stage = std::make_unique<ParallelAggregate>(catalog, job, input, query, filter);
+  return stage->can_split() ? std::move(stage) : nullptr;
+}
+
+}  // namespace lanefold

@@ -1,0 +1,102 @@
+#include "parallel/router.hpp"
+
+#include <numeric>
+
+#include "groups/text_hash.hpp"
+
+namespace lanefold {
+namespace {
+
+std::uint32_t hash_text(std::string_view text) { return static_cast<std::uint32_t>(TextHash{}(text) >> 33); }
+
+}  // namespace
+
+void Router::Hasher::hash(const KeyColumn& key, std::size_t rows, const std::uint64_t* mask,
+                          std::uint32_t* __restrict out) {
+  const auto hash_entries = [](std::span<const std::string_view> texts, std::uint32_t* codes) {
+    std::ranges::transform(texts, codes, hash_text);
+  };
+  if (key.is_dictionary() && key.column->type.storage() == Storage::Text &&
+      dictionary.translate(*key.column, key.first, rows, hash_entries, out))
+    return;
+  Block block = key.read(reader, rows);
+  if (block.type->storage() == Storage::Cell) block = flattener.flatten(block, rows);
+  visit_storage(block.type->storage(), [&]<class T>(T) {
+    if constexpr (FixedWidth<T>) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto bits = static_cast<std::uint64_t>(key_bits(block.get<T>(row)));
+        out[row] = static_cast<std::uint32_t>(bits) + static_cast<std::uint32_t>(bits >> 32) * 0x2545F491U;
+      }
+    } else {
+      RowBits both;
+      std::fill_n(out, rows, 0);
+      for_each_row(intersect(block.validity, mask, rows, both), rows,
+                   [&](std::size_t row) { out[row] = hash_text(block.get<std::string_view>(row)); });
+    }
+  });
+  for_each_row(complement(block.validity, rows).data(), rows, [&](std::size_t row) { out[row] = 0; });
+}
+
+void Router::add(std::span<const KeyColumn> keys, std::size_t rows, const std::uint64_t* mask) {
+  hashers_.resize(keys.size());
+  std::array<std::uint32_t, kBlockRows> hashes{};
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    std::array<std::uint32_t, kBlockRows> own;
+    hashers_[i].hash(keys[i], rows, mask, own.data());
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::uint32_t mixed = (hashes[row] ^ own[row]) * 0xC2B2AE35U;
+      hashes[row] = (mixed ^ mixed >> 16) * 0x27D4EB2FU;
+    }
+  }
+  const auto workers = static_cast<std::uint16_t>(starts_.size() - 2);
+  owners_.resize(owners_.size() + rows);
+  std::uint16_t* const owners = owners_.data() + owners_.size() - rows;
+  for (std::size_t row = 0; row < rows; ++row)
+    owners[row] = static_cast<std::uint16_t>((hashes[row] >> 16) * workers >> 16);
+  for_each_row(complement(mask, rows).data(), rows, [&](std::size_t row) { owners[row] = workers; });
+}
+
+void Router::add(const Batch& batch, std::size_t key_count) {
+  std::vector<KeyColumn> keys(key_count);
+  for_each_slice(Input{batch}, [&](const Slice& slice) {
+    for (std::size_t i = 0; i < key_count; ++i) keys[i] = {&batch.columns[i], slice.first};
+    add(keys, slice.size, nullptr);
+  });
+}
+
+/// Four stretches of the rows go in step, so that a row seldom waits for the count that the one before has changed.
+void Router::sort() {
+  constexpr std::size_t kStretches = 4;
+  const std::size_t places = starts_.size() - 1;
+  const std::size_t each = (owners_.size() + kStretches - 1) / kStretches;
+  owners_.resize(kStretches * each, static_cast<std::uint16_t>(places - 1));
+  order_.resize(std::max(order_.size(), owners_.size()));
+  std::vector<std::uint32_t> counts(places * kStretches + 1);
+  const auto for_each_owner = [&, owners = owners_.data()](auto visit) {
+    for (std::size_t i = 0; i < each; ++i) {
+#pragma GCC unroll 4
+      for (std::size_t stretch = 0; stretch < kStretches; ++stretch)
+        visit(stretch * each + i, owners[stretch * each + i] * kStretches + stretch);
+    }
+  };
+  for_each_owner([next = counts.data() + 1](std::size_t /*row*/, std::size_t place) { ++next[place]; });
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  for (std::size_t owner = 0; owner <= places; ++owner) starts_[owner] = counts[owner * kStretches];
+  for_each_owner([next = counts.data(), order = order_.data()](std::size_t row, std::size_t place) {
+    order[next[place]++] = static_cast<std::uint32_t>(row);
+  });
+  owners_.clear();
+}
+
+Column Router::sorted(std::size_t slot, const Column& column) {
+  if (slot >= gatherers_.size()) gatherers_.resize(slot + 1);
+  return gatherers_[slot].gather(column, order());
+}
+
+Batch Router::sorted(const Batch& batch) {
+  Batch result{order().size()};
+  for (const Column& column : batch.columns) result.columns.push_back(sorted(result.columns.size(), column));
+  return result;
+}
+
+}  // namespace lanefold

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+
+#include "gatherer.hpp"
+#include "groups/dictionary_codes.hpp"
+#include "groups/key_bytes.hpp"
+#include "groups/key_index.hpp"
+#include "stage.hpp"
+
+namespace lanefold {
+
+/// Sorts rows by the worker that owns their key, and otherwise keeps their order.
+class Router {
+ public:
+  explicit Router(std::size_t workers) : starts_(workers + 2) {}
+
+  /// Adds a block to those that are to be sorted. Rows outside the mask go to no worker.
+  void add(std::span<const KeyColumn> keys, std::size_t rows, const std::uint64_t* mask);
+  void add(const Batch& batch, std::size_t key_count);
+  /// Ends the adding.
+  void sort();
+
+  /// The rows, counted from the first that was added.
+  std::span<const std::uint32_t> order() const { return {order_.data(), starts_[starts_.size() - 2]}; }
+  /// Where a worker's lie in that order.
+  std::pair<std::size_t, std::size_t> range_of(std::size_t worker) const {
+    return {starts_[worker], starts_[worker + 1]};
+  }
+  /// The rows of a column in that order. The result lasts until `slot` is next used.
+  Column sorted(std::size_t slot, const Column& column);
+  Batch sorted(const Batch& batch);
+
+ private:
+  struct Hasher {
+    BlockReader reader;
+    Flattener flattener;
+    DictionaryCodes dictionary;
+
+    /// Equal for equal values, whatever their encoding.
+    void hash(const KeyColumn& key, std::size_t rows, const std::uint64_t* mask, std::uint32_t* out);
+  };
+
+  std::vector<Hasher> hashers_;
+  PageVector<std::uint16_t> owners_;
+  PageVector<std::uint32_t> order_;
+  std::vector<std::size_t> starts_;
+  std::vector<Gatherer> gatherers_;
+};
+
+}  // namespace lanefold

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "stage.hpp"
+
+namespace lanefold {
+
+inline constexpr std::size_t kMaxThreads = 1024;
+
+class Pool;
+
+/// Threads that each work with a job of their own, so that functions share nothing.
+class Workers {
+ public:
+  explicit Workers(Job& job);
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers();
+
+  std::size_t size() const { return jobs_.size(); }
+  Job& job(std::size_t worker) { return jobs_[worker]; }
+
+  /// Runs `task(worker)` for each worker, the first on this thread, and waits for all. Rethrows the first's failure.
+  /// If this thread fails, `cancel` is called before the wait.
+  void run(const std::function<void(std::size_t)>& task, const std::function<void()>& cancel = nullptr);
+  /// Runs `task(worker, piece)` for each piece on the next worker that is free, so that none waits for one that is slow
+  /// or late. Rethrows the failure of the first piece that has one.
+  void share_out(std::size_t pieces, const std::function<void(std::size_t, std::size_t)>& task);
+  /// As `run`, but on this thread alone, for work too small to hand out.
+  void run_here(const std::function<void(std::size_t)>& task);
+  /// Moves the workers' metrics to the shared job.
+  void collect_metrics();
+
+ private:
+  Job& shared_;
+  std::vector<Job> jobs_;
+  std::vector<ByName<double>> last_gauges_;
+  std::unique_ptr<Pool> pool_;
+};
+
+/// The part of `input` that falls to a worker when rows [first, first + rows) are dealt out in runs of whole blocks.
+struct Share {
+  Share(const Input& input, std::size_t first, std::size_t rows, std::size_t worker, std::size_t workers);
+
+  std::size_t first_row;
+  Batch batch;
+  std::uint64_t rows_before;
+
+  Input input() const { return {batch, rows_before}; }
+};
+
+/// Below this many rows, waking a thread costs more than it saves.
+inline constexpr std::size_t kRowsWorthThreads = 8 * kBlockRows;
+
+/// `make` gives the stage for one worker's job.
+StagePointer make_parallel_stateless(Job& job, const Schema& input, bool multiplies,
+                                     const std::function<StagePointer(Job&)>& make);
+/// Null if the query cannot be split. The catalog must outlive the stage.
+StagePointer make_parallel_aggregate(const Catalog& catalog, Job& job, const Schema& input, const Aggregate& query,
+                                     const std::optional<Expression>& filter);
+
+}  // namespace lanefold

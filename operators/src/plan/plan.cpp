@@ -1,0 +1,153 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+
+#include "aggregate/group_aggregate.hpp"
+#include "parallel/workers.hpp"
+#include "plan/pruning.hpp"
+
+namespace lanefold {
+namespace {
+
+void check_columns(const Schema& schema) {
+  constexpr std::size_t kMaxColumns = 20'000;
+  if (schema.fields.size() > kMaxColumns)
+    throw Error("a table of " + std::to_string(schema.fields.size()) + " columns passes the limit of " +
+                std::to_string(kMaxColumns));
+}
+
+/// An aggregation whose result does not depend on how its input is cut into batches.
+const Aggregate* as_final_aggregate(const Query& query) {
+  const auto* aggregate = std::get_if<Aggregate>(&query);
+  return aggregate != nullptr && aggregate->emission == Emission::AtEnd && aggregate->phase == Phase::Whole ? aggregate
+                                                                                                            : nullptr;
+}
+
+/// The columns that a Select gives as it was written, with no types. It refuses what binding would.
+Schema written_output(const Select& select, const Schema& input) {
+  Schema output{{}, input.updating};
+  for (const Expression& column : select.columns) {
+    const std::string name = is_plain(column) ? input.fields[input.index_of(column.name)].name : to_string(column);
+    output.fields.push_back(aliased(column, {{name, {}}})[0]);
+  }
+  return output;
+}
+
+/// Whether saved state describes the two as one query. This is part of the format, whatever is done to run them.
+bool are_saved_as_one(const Select& select, const Schema& input, const Aggregate* next) {
+  const auto is_same = [](const Expression& column, const Field& field) {
+    return is_plain(column) && column.name == field.name &&
+           (column.aliases.empty() || column.aliases == std::vector{field.name});
+  };
+  return next != nullptr && select.filter && !input.updating && std::ranges::all_of(next->keys, is_plain) &&
+         std::ranges::equal(select.columns, input.fields, is_same);
+}
+
+class Planner {
+ public:
+  Planner(const Catalog& catalog, Job& job, const Schema& input, Plan& plan)
+      : catalog_(catalog), job_(job), input_(input), written_(input), plan_(plan) {}
+
+  void add_select(const Select& select, const Pruned& pruned, const Aggregate* next) {
+    const std::string condition = select.filter ? " where " + to_string(*select.filter) : "";
+    if (are_saved_as_one(select, written_, next)) {
+      saved_condition_ = condition;
+    } else {
+      plan_.sections.push_back({"select " + join(select.columns) + condition});
+    }
+    written_ = written_output(select, written_);
+    // An aggregation can filter its own input, and then need not have it copied.
+    if (next != nullptr && pruned.is_transparent && !schema().updating)
+      return static_cast<void>(filter_ = select.filter);
+    const Select& runs = pruned.select ? *pruned.select : select;
+    add_stateless(false,
+                  [&](Binder& binder) { return make_stage(binder, runs, next != nullptr && job_.threads == 1); });
+    if (!saved_condition_) plan_.sections.back().stage = plan_.stages.back().get();
+  }
+
+  void add(const Lateral& lateral) {
+    add_stateless(true, [&](Binder& binder) { return make_stage(binder, lateral); });
+    add_section();
+  }
+
+  void add(const Aggregate& aggregate, const Query* before) {
+    const bool follows = aggregate.phase == Phase::Merge && before != nullptr;
+    const auto* partial = follows ? std::get_if<Aggregate>(before) : nullptr;
+    if (follows && (partial == nullptr || partial->phase != Phase::Partial))
+      throw Error("a merging aggregation must come first, or follow a partial one");
+    const Schema& input = follows ? plan_.stages.back()->input() : schema();
+    const std::optional<Expression> filter = std::exchange(filter_, std::nullopt);
+    StagePointer stage = job_.threads > 1 ? make_parallel_aggregate(catalog_, job_, input, aggregate, filter) : nullptr;
+    Binder binder(catalog_, job_, input);
+    if (!stage) stage = make_group_aggregate(binder, aggregate, filter);
+    if (follows && Type::row(stage->input().fields) != Type::row(schema().fields))
+      throw Error("a merging aggregation must have the keys of the partial one");
+    add_stage(std::move(stage));
+    add_section();
+  }
+
+  void add(const auto& query) {
+    Binder binder(catalog_, job_, schema());
+    add_stage(make_stage(binder, query));
+    add_section();
+  }
+
+ private:
+  const Schema& schema() const { return plan_.stages.empty() ? input_ : plan_.stages.back()->output(); }
+
+  void add_stateless(bool multiplies, const std::function<StagePointer(Binder&)>& make) {
+    const auto make_for = [&](Job& job) {
+      Binder binder(catalog_, job, schema());
+      return make(binder);
+    };
+    add_stage(job_.threads > 1 ? make_parallel_stateless(job_, schema(), multiplies, make_for) : make_for(job_));
+  }
+
+  void add_stage(StagePointer stage) {
+    check_columns(stage->output());
+    plan_.stages.push_back(std::move(stage));
+  }
+
+  void add_section() {
+    Stage& stage = *plan_.stages.back();
+    plan_.sections.push_back({stage.identity() + std::exchange(saved_condition_, std::nullopt).value_or(""), &stage});
+    written_ = stage.output();
+  }
+
+  const Catalog& catalog_;
+  Job& job_;
+  const Schema& input_;
+  Schema written_;  ///< The names of the next query's input, with no rewrite.
+  Plan& plan_;
+  std::optional<Expression> filter_;
+  std::optional<std::string> saved_condition_;
+};
+
+}  // namespace
+
+Plan::Plan(const Catalog& catalog, Job& job, const Schema& input, std::span<const Query> queries) {
+  if (job.threads < 1 || job.threads > kMaxThreads)
+    throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
+  check_columns(input);
+  const std::vector<Pruned> pruned = prune(queries);
+  Planner planner(catalog, job, input, *this);
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    std::visit(
+        [&]<class Kind>(const Kind& query) {
+          if constexpr (std::is_same_v<Kind, Select>) {
+            planner.add_select(query, pruned[i], i + 1 < queries.size() ? as_final_aggregate(queries[i + 1]) : nullptr);
+          } else if constexpr (std::is_same_v<Kind, Aggregate>) {
+            planner.add(query, i == 0 ? nullptr : &queries[i - 1]);
+          } else {
+            planner.add(query);
+          }
+        },
+        queries[i]);
+  }
+  const Schema& read = stages[0]->input();
+  columns_read.assign(read.fields.size(), !pruned[0].reads);
+  for (const std::string& name : pruned[0].reads.value_or(std::set<std::string>()))
+    columns_read[read.index_of(name)] = true;
+}
+
+}  // namespace lanefold

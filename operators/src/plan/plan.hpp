@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "stage.hpp"
+#include "state/snapshot.hpp"
+
+namespace lanefold {
+
+/// The stages that run a chain of queries, after the rewrites.
+struct Plan {
+  /// The catalog must outlive it.
+  Plan(const Catalog& catalog, Job& job, const Schema& input, std::span<const Query> queries);
+
+  std::vector<StagePointer> stages;
+  /// The chain as it was written, so that no rewrite can make a saved state unreadable.
+  std::vector<Section> sections;
+  /// For each input column, whether any stage may read it.
+  std::vector<bool> columns_read;
+};
+
+}  // namespace lanefold

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <lanefold/query.hpp>
+
+namespace lanefold {
+
+inline bool is_plain(const Expression& column) { return column.kind == Expression::Kind::Column; }
+
+/// The names of columns, as a query spells them. None stands for all columns.
+using Names = std::optional<std::set<std::string>>;
+
+struct Pruned {
+  /// A Select, without the columns that it only passes on and that the next query does not read. A computed column
+  /// stays, since it could raise.
+  std::optional<Select> select;
+  /// Whether the next query could as well read the Select's own input: it renames and computes nothing that is left.
+  bool is_transparent = false;
+  Names reads;
+};
+
+/// One for each query.
+std::vector<Pruned> prune(std::span<const Query> queries);
+
+}  // namespace lanefold

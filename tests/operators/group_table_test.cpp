@@ -1,0 +1,149 @@
+/// The group table's keys, shared sums and threads, against the row engine, which has none of their fast paths. Each
+/// test also shows that the path it is about was taken.
+#include <lanefold/builder.hpp>
+
+#include "support/support.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using Row = Value::List;
+
+Table generated(const std::string& fields, std::int64_t size, const std::function<Row(std::int64_t)>& row_at) {
+  std::vector<Row> rows;
+  rows.reserve(static_cast<std::size_t>(size));
+  for (std::int64_t row = 0; row < size; ++row) rows.push_back(row_at(row));
+  return table(fields, rows);
+}
+
+/// Runs on each ISA. Gives the fast paths of the last.
+FastPathCounts agreeing(const Table& input, const std::vector<Query>& queries, std::size_t threads = 1) {
+  Job by_row{Backend::Row};
+  const Lines expected = sorted(lines(run(by_row, input, queries)));
+  FastPathCounts paths;
+  for_each_mode([&](Job& job) {
+    if (job.backend != Backend::Loop) return;
+    job.threads = threads;
+    CHECK(sorted(lines(run(job, input, queries))) == expected);
+    paths = job.fast_paths;
+  });
+  return paths;
+}
+
+std::int64_t scrambled(std::int64_t row, std::int64_t range) { return row * 2654435761 % 1'000'003 % range; }
+
+TEST_CASE("keys of a small range are not hashed, until one leaves the range") {
+  const auto keys = [](std::int64_t last) {
+    return generated("a INT, b BIGINT, v BIGINT", 6000, [&](std::int64_t row) {
+      const Value b = row == 4000 ? last : row % 11 == 0 ? kNull : Value(scrambled(row, 9) - row / 500);
+      return Row{scrambled(row, 40) + row / 100, b, row};
+    });
+  };
+  const Aggregate query{{"a", "b"}, {"sum(v)"}};
+  CHECK(agreeing(keys(0), {query})[FastPath::DirectKeys] == 6);
+  for (const std::int64_t far : {kMaxLong, kMinLong, std::int64_t{1} << 32})
+    CHECK(agreeing(keys(far), {query})[FastPath::DirectKeys] == 3);
+}
+
+TEST_CASE("sorted keys are looked up and added a run at a time") {
+  const Table input = generated("k BIGINT, v BIGINT, x DOUBLE", 20'000, [](std::int64_t row) {
+    return Row{(row / 37) << 40, row % 7 == 0 ? kNull : Value(row), 0.1 * static_cast<double>(row)};
+  });
+  FastPathCounts paths = agreeing(input, {Aggregate{{"k"}, {"sum(v)", "avg(x)", "max(v)"}}});
+  CHECK(paths[FastPath::KeyRuns] > 0);
+  CHECK(paths[FastPath::SumRuns] > 0);
+
+  const Table texts = generated("s STRING", 3000, [](std::int64_t row) {
+    return Row{row % 100 == 99 ? kNull : Value(std::string(40 + row / 50 % 2 * 40, 'a') + std::to_string(row / 70))};
+  });
+  CHECK(agreeing(texts, {Aggregate{{"s"}, {"count()"}}})[FastPath::KeyRuns] > 0);
+}
+
+TEST_CASE("few groups, and none, keep their totals apart from the table") {
+  const Table input = generated("k INT, x DOUBLE", 5000, [](std::int64_t row) {
+    return Row{scrambled(row, 3), 1 / static_cast<double>(row + 1)};
+  });
+  CHECK(agreeing(input, {Aggregate{{"k"}, {"sum(x)"}}})[FastPath::CopiedTotals] > 0);
+  CHECK(agreeing(input, {Aggregate{{}, {"sum(x)"}}})[FastPath::ReducedSums] > 0);
+}
+
+TEST_CASE("text keys of every length stay apart, and from NULL") {
+  const Table input = generated("s STRING, k INT", 9000, [](std::int64_t row) {
+    std::string text(static_cast<std::size_t>(scrambled(row, 2 + row / 120)), row % 3 == 0 ? '\0' : 'a');
+    if (!text.empty() && row % 5 == 0) text[static_cast<std::size_t>(row) % text.size()] = 'b';
+    return Row{row > 2000 && row % 17 == 0 ? kNull : Value(text), row % 2};
+  });
+  for (const std::size_t threads : {1U, 2U}) {
+    agreeing(input, {Aggregate{{"s"}, {"count()"}}}, threads);
+    agreeing(input, {Aggregate{{"k", "s"}, {"count()"}, Emission::PerBatch}}, threads);
+  }
+}
+
+TEST_CASE("calls share sums and arguments, and part their counts once NULLs differ") {
+  const Table input = generated("k INT, v BIGINT, w BIGINT", 6000, [](std::int64_t row) {
+    const Value v = row > 2500 && row % 13 == 0 ? kNull : Value(row > 4500 ? row << 36 : row);
+    return Row{scrambled(row, 700), v, row > 3500 && row % 7 == 0 ? kNull : Value(row % 5)};
+  });
+  FastPathCounts paths =
+      agreeing(input, {Aggregate{{"k"},
+                                 {"sum(v + 1)", "avg(v + 1)", "count()", "count(w)", "avg(w)", "weighted_avg(v, w)",
+                                  "sum(v + 1) FILTER (WHERE w > 1)", "var_samp(w)"}}});
+  CHECK(paths[FastPath::SharedTerms] > 0);
+  CHECK(paths[FastPath::SharedValues] > 0);
+}
+
+TEST_CASE("a filter masks the blocks that mostly pass, and gathers the others") {
+  const Table input = generated("k INT, v BIGINT", 8 * kBlockRows, [](std::int64_t row) {
+    return Row{scrambled(row, 50), scrambled(row, row < 4096 ? 100 : 5)};
+  });
+  FastPathCounts paths = agreeing(input, {Select{{"k", "v"}, "v > 3"}, Aggregate{{"k"}, {"sum(v)"}}});
+  CHECK(paths[FastPath::MaskedFilter] == 4);
+  CHECK(paths[FastPath::GatheredFilter] == 1);
+}
+
+TEST_CASE("DISTINCT keeps all groups' values in one table") {
+  const Table input = generated("k INT, v BIGINT, s STRING", 40'000, [](std::int64_t row) {
+    const std::int64_t v = scrambled(row, 997);
+    return Row{row % 31, v == 5 ? kNull : Value(v << 20), "a longer value " + std::to_string(v)};
+  });
+  const Aggregate query{{"k"}, {"count(DISTINCT v)", "sum(DISTINCT v)", "count(DISTINCT s)"}};
+  for (const std::size_t threads : {1U, 2U}) CHECK(agreeing(input, {query}, threads)[FastPath::DistinctSet] > 0);
+}
+
+TEST_CASE("threads share out rows where calls merge exactly, and otherwise keys") {
+  for (const std::int64_t groups : {100, 40'000}) {
+    const Table input = generated("k BIGINT, v BIGINT, x DOUBLE", 70'000, [&](std::int64_t row) {
+      // The threads meet floats of other sizes, and so cut them at other exponents.
+      return Row{scrambled(row, groups) * 7919, row, std::ldexp(static_cast<double>(row), row > 50'000 ? 200 : 0)};
+    });
+    FastPathCounts paths = agreeing(input, {Aggregate{{"k"}, {"sum(x)", "max(v)", "avg(v)"}}}, 2);
+    CHECK(paths[FastPath::LocalTables] > 0);
+    CHECK(paths[FastPath::RoutedRows] == 0);
+    paths = agreeing(input, {Aggregate{{"k"}, {"last_value(v)"}}}, 2);
+    CHECK(paths[FastPath::LocalTables] == 0);
+    CHECK(paths[FastPath::RoutedRows] > 0);
+  }
+}
+
+TEST_CASE("a key expression runs once a row, on any number of threads") {
+  constexpr std::int64_t kRows = 70'000;
+  const Table input = generated("v BIGINT", kRows, [](std::int64_t row) { return Row{scrambled(row, 500)}; });
+  for (const std::size_t threads : {1U, 2U, 3U}) {
+    for (const Emission emission : {Emission::AtEnd, Emission::PerRow}) {
+      Job job{.threads = threads};
+      run(job, input, {Aggregate{{"watched(v)"}, {"count()"}, emission}});
+      CHECK(job.counters["watched.calls"] == kRows);
+      CHECK((job.fast_paths[FastPath::LocalTables] + job.fast_paths[FastPath::RoutedRows] > 0) == (threads > 1));
+    }
+  }
+}
+
+TEST_CASE("an operator says which columns it reads") {
+  Job job;
+  const Operator op(catalog(), job, schema_of("k INT, unused STRING, v INT, f INT"),
+                    {Select{{"k", "unused", "v"}, "f > 0"}, Aggregate{{"k"}, {"sum(v)"}}});
+  CHECK(op.columns_read() == std::vector{true, false, true, true});
+}
+
+}  // namespace
+}  // namespace lanefold::test
