@@ -19,7 +19,7 @@ from workloads import Workload
 
 PACKAGES = ["duckdb", "chdb-core", "polars", "pyarrow", "numba", "bottleneck"]
 HEADLINE = ("drawn", "public")
-PROFILE_SECONDS = 3
+PROFILE_SECONDS = 5
 
 Outcome = dict[str, Any]
 
