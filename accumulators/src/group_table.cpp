@@ -41,6 +41,7 @@ std::size_t GroupTable::add_bytes(std::size_t size, std::size_t alignment, const
   const std::size_t old_stride = stride();
   const std::size_t new_stride = round_up(std::max(old_stride, offset + size), std::max(alignment_, alignment));
   Buffer wider = room_for(new_stride == old_stride ? 0 : size_, new_stride);
+  rows_.reserve(new_stride);  // Even an empty table has a row for its fields to point into.
   taken_.resize(new_stride);
   blank_.resize(new_stride);
   alignment_ = std::max(alignment_, alignment);
@@ -78,7 +79,7 @@ void GroupTable::extend(std::size_t groups) {
 }
 
 void GroupTable::keep(std::span<const GroupId> groups) {
-  Buffer kept = room_for(groups.size(), stride());
+  Buffer kept = room_for(std::max<std::size_t>(groups.size(), 1), stride());
   kept.truncate(groups.size() * stride());
   for (std::size_t i = 0; stride() > 0 && i < groups.size(); ++i)
     std::memcpy(kept.data() + i * stride(), groups[i] < size_ ? data() + groups[i] * stride() : blank_.data(),
