@@ -28,7 +28,7 @@ if cpp.get_id() == 'gcc'
   # These misfire inside libstdc++'s strings and Boost's integers.
   warning_flags += ['-Wno-psabi', '-Wno-restrict', '-Wno-array-bounds', '-Wno-stringop-overflow']
 endif
-add_project_arguments(isa_flags['all'], warning_flags, language: 'cpp')
+add_project_arguments(isa_flags['all'], warning_flags, '-fno-semantic-interposition', language: 'cpp')
 add_project_arguments(warning_flags, language: 'cpp', native: true)
 if get_option('fuzzers').enabled()
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
@@ -49,7 +49,10 @@ subdir('accumulators')
 
 # The generator's step comes before the libraries are whole, so it must know of these manifests already.
 manifest_includes = {'lanefold_keys': include_directories('operators/src')}
-isa_sources = {'lanefold_keys': files('operators/src/groups/key_lanes.cpp')}
+isa_sources = {
+  'lanefold_rows': files('kernels/src/row_lanes.cpp'),
+  'lanefold_keys': files('operators/src/groups/key_lanes.cpp'),
+}
 if with_tests
   isa_sources += {'test_primitives': files('tests/kernels/primitives_lanes.cpp')}
   manifests += {'test_functions': files('tests/functions/functions.toml')}

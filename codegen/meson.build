@@ -54,6 +54,8 @@ foreach module, source : isa_sources
   modules += {module: parts}
 endforeach
 
+row_loops_lib = static_library('lanefold_row_loops', modules['lanefold_rows'], link_language: 'cpp')
+
 builtins_lib = static_library(
   'lanefold_builtins',
   modules['lanefold_scalars'],

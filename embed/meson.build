@@ -15,7 +15,7 @@ c_lib = static_library(
   include_directories: public_include,
   override_options: ['optimization=1'],
 )
-layers = [c_lib, verify_lib, operators_lib, builtins_lib, accumulators_lib, kernels_lib]
+layers = [c_lib, verify_lib, operators_lib, builtins_lib, accumulators_lib, kernels_lib, row_loops_lib]
 system_deps = [icu_dep, threads_dep]
 
 lanefold_static = static_library('lanefold', link_whole: layers, dependencies: system_deps, install: true)
@@ -35,7 +35,7 @@ meson.override_dependency('lanefold', lanefold_dep)
 tools_dir = 'libexec/lanefold'
 runtime_lib = static_library(
   'lanefold_runtime',
-  link_whole: [accumulators_lib, kernels_lib],
+  link_whole: [accumulators_lib, kernels_lib, row_loops_lib],
   install: true,
   install_dir: tools_dir,
 )

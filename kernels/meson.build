@@ -17,6 +17,7 @@ kernels_lib = static_library(
   'src/builtins/rounding.cpp',
   'src/builtins/strings.cpp',
   'src/column.cpp',
+  'src/column_checks.cpp',
   'src/context.cpp',
   'src/decimal.cpp',
   'src/dense.cpp',

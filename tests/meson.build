@@ -1,8 +1,15 @@
 suites = {
-  'kernels': ['kernels/arrow_test.cpp', 'kernels/builtins_test.cpp', 'kernels/math_test.cpp', 'kernels/primitives_test.cpp'],
+  'kernels': [
+    'kernels/arrow_test.cpp',
+    'kernels/builtins_test.cpp',
+    'kernels/math_test.cpp',
+    'kernels/primitives_test.cpp',
+    'kernels/row_loops_test.cpp',
+  ],
   'accumulators': ['accumulators/exactness_test.cpp', 'accumulators/leaders_test.cpp'],
   'operators': [
     'operators/aggregation_test.cpp',
+    'operators/distinct_test.cpp',
     'operators/format_shapes_test.cpp',
     'operators/format_test.cpp',
     'operators/functions_test.cpp',
@@ -37,7 +44,7 @@ support = static_library('test_support', 'support/model.cpp', 'support/support.c
 test_options += {'link_with': support}
 unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
-thread_sources = ['operators/group_table_test.cpp', 'operators/threads_test.cpp']
+thread_sources = ['operators/distinct_test.cpp', 'operators/group_table_test.cpp', 'operators/threads_test.cpp']
 executable('lanefold-thread-tests', 'main.cpp', thread_sources, kwargs: test_options)
 
 if get_option('fuzzers').enabled()

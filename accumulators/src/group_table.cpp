@@ -78,6 +78,21 @@ void GroupTable::extend(std::size_t groups) {
   }
 }
 
+void GroupTable::prefetch(std::span<const GroupId> groups) const {
+  constexpr std::size_t kMostBytes = 256;
+  // Sorted keys meet one row after another, which the hardware foresees.
+  const auto is_near = [&](std::size_t i) { return groups[i] - groups[0] <= i && groups[i] >= groups[i / 2]; };
+  if (!is_distant() || groups.empty() || (is_near(groups.size() / 3) && is_near(groups.size() - 1))) return;
+  const std::size_t step = stride();
+  const std::size_t last = std::min(step, kMostBytes) - 1;
+  const bool keeps_to_lines = 64 % step == 0 || step % 64 == 0;
+  for (std::size_t at = 0; at < last + (keeps_to_lines ? 1 : 64); at += 64) {
+    const char* const first = data() + std::min(at, last);
+#pragma GCC unroll 8
+    for (const GroupId group : groups) __builtin_prefetch(first + group * step, 1, 2);
+  }
+}
+
 void GroupTable::keep(std::span<const GroupId> groups) {
   Buffer kept = room_for(std::max<std::size_t>(groups.size(), 1), stride());
   kept.truncate(groups.size() * stride());

@@ -24,8 +24,9 @@ struct Estimate {
   }
   /// Whether no product of its parts can overflow or underflow.
   bool is_safe() const {
-    const auto is_safe = [](double part) { return part == 0 || is_moderate(part); };
-    return is_safe(high) && is_safe(low) && is_safe(slack);
+    // Bits, since whether a part is zero cannot be predicted.
+    const auto is_unsafe = [](double part) { return int{part != 0} & int{!(std::abs(part) > 0x1p-300)}; };
+    return (is_unsafe(high) | is_unsafe(low) | is_unsafe(slack)) == 0 && std::abs(high) + slack < 0x1p300;
   }
 };
 

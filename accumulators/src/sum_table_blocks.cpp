@@ -142,21 +142,20 @@ Scattering SumTable::way_for(const GroupRows& rows) const {
   constexpr std::size_t kSample = 64;
   // From this length on, the one branch that a run costs is less than its rows would wait on each other's stores.
   constexpr std::size_t kShortestRun = 8;
-  if (rows.size >= 4 * kSample && table_.size() <= kMostCopiedGroups) return Scattering::Copied;
   std::size_t changes = rows.size > kSample ? 0 : kSample;
   for (std::size_t row = 0; rows.size > kSample && row < kSample; ++row)
     changes += rows.groups[row] != rows.groups[row + 1] ? 1 : 0;
+  if (changes == 0) return Scattering::LongRuns;
   if (changes * kShortestRun <= kSample) return Scattering::Runs;
-  return table_.is_distant() ? Scattering::Distant : Scattering::Cached;
+  return rows.size >= 4 * kSample && table_.size() <= kMostCopiedGroups ? Scattering::Copied : Scattering::Rows;
 }
 
 void SumTable::scatter(const GroupRows& block) {
   GroupRows rows = block;
   if (rows.groups == nullptr) rows.groups = kGroupZero.data();
   lay_out();
-  const Scattering way = block.groups == nullptr ? Scattering::Runs : way_for(rows);
-  if (way == Scattering::Runs || way == Scattering::Copied)
-    ++paths_[way == Scattering::Runs ? FastPath::SumRuns : FastPath::CopiedTotals];
+  const Scattering way = block.groups == nullptr ? Scattering::LongRuns : way_for(rows);
+  if (way != Scattering::Rows) ++paths_[way == Scattering::Copied ? FastPath::CopiedTotals : FastPath::SumRuns];
   for (auto& [window, members] : windows_) {
     for (std::size_t i = 0; i < window.width; ++i)
       window.amounts[i] = members[i] == kNoLimb ? nullptr : amounts(members[i]);

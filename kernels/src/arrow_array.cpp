@@ -15,33 +15,13 @@ using Owner = std::shared_ptr<const void>;
 /// Far above any real array, and low enough that no byte position overflows.
 constexpr std::int64_t kMaxRows = std::int64_t{1} << 40;
 
-void require(bool holds, const char* fault) {
-  if (!holds) throw Error(std::string("an Arrow array is not valid: ") + fault);
-}
+constexpr auto require = require_valid_arrow;
 
 std::int64_t buffer_count(const Column& column) {
   if (column.encoding == Encoding::Dictionary) return 2;
   if (column.type.id == TypeId::Null) return 0;
   if (column.type.id == TypeId::Row) return 1;
   return column.type.storage() == Storage::Text ? 3 : 2;
-}
-
-/// Returns the last offset.
-template <class Offset>
-std::size_t check_offsets(const Column& column) {
-  Offset signs = 0;  // Negative if any offset, or any length, is.
-  for (std::size_t i = column.offset; i < column.offset + column.size; ++i) {
-    const auto start = load<Offset>(column.values, i);
-    const auto end = load<Offset>(column.values, i + 1);
-    using Unsigned = std::make_unsigned_t<Offset>;
-    signs |= start | end | static_cast<Offset>(static_cast<Unsigned>(end) - static_cast<Unsigned>(start));
-  }
-  require(signs >= 0, "its offsets are negative or go backwards");
-  return column.start_of(column.size);
-}
-
-std::size_t check_offsets(const Column& column) {
-  return column.encoding == Encoding::Large ? check_offsets<std::int64_t>(column) : check_offsets<std::int32_t>(column);
 }
 
 void attach_views(Column& column, const ArrowArray& array) {
@@ -61,23 +41,6 @@ void attach_views(Column& column, const ArrowArray& array) {
   }
 }
 
-void check_indices(const Column& column) {
-  require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(),
-          "its dictionary passes the limit of 2^31 entries");
-  visit_width(column.index_bytes, [&]<class T>(T) {
-    const std::size_t entries = column.children[0].size;
-    const auto limit = static_cast<T>(std::min<UInt128>(entries, static_cast<T>(-1)));
-    T beyond = 0;  // A loop with no branch settles the common case.
-    for (std::size_t row = 0; row < column.size; ++row)
-      beyond |= load<T>(column.values, column.offset + row) >= limit ? 1 : 0;
-    for (std::size_t row = 0; beyond != 0 && row < column.size; ++row) {
-      if (load<T>(column.values, column.offset + row) >= entries) {
-        require(!column.has_validity_bit(row), "a dictionary index is out of range");
-      }
-    }
-  });
-}
-
 /// Arrow's null type has no buffers. Here it gets a bitmap, so that no reader needs a case for it.
 void attach_nulls(Column& column) {
   auto zeros = std::make_shared<std::vector<std::uint64_t>>(words_for(column.size) + 1);
@@ -86,8 +49,9 @@ void attach_nulls(Column& column) {
   column.owner = std::move(zeros);
 }
 
-/// Children that `is_read` lists as not read are left as they are.
-void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read = {});
+/// Children that `is_read` lists as not read are left as they are. Those that it lists as read may stay unchecked.
+void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read = {},
+            bool checks_rows = true);
 
 void attach_children(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read) {
   require(array.n_children == std::ssize(column.children) && (array.n_children == 0 || array.children != nullptr),
@@ -95,13 +59,16 @@ void attach_children(Column& column, const ArrowArray& array, const Owner& owner
   for (std::size_t i = 0; i < column.children.size(); ++i) {
     if (i < is_read.size() && !is_read[i]) continue;
     require(array.children[i] != nullptr, "a child is missing");
-    attach(column.children[i], *array.children[i], owner);
-    const std::size_t needed = column.type.id == TypeId::Array ? check_offsets(column) : column.offset + column.size;
+    attach(column.children[i], *array.children[i], owner, {}, is_read.empty());
+    const bool is_array = column.type.id == TypeId::Array;
+    if (is_array) column.check_rows(0, column.size);
+    const std::size_t needed = is_array ? column.start_of(column.size) : column.offset + column.size;
     require(column.children[i].size >= needed, "a child is shorter than its parent needs");
   }
 }
 
-void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read) {
+void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read,
+            bool checks_rows) {
   require(array.length >= 0 && array.offset >= 0, "its length or offset is negative");
   require(array.length <= kMaxRows && array.offset <= kMaxRows, "its length or offset passes the limit of 2^40");
   column.size = static_cast<std::size_t>(array.length);
@@ -127,17 +94,21 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner, const s
     require(column.values != nullptr, "its values are missing");
   }
 
+  if (column.encoding == Encoding::View) return attach_views(column, array);
   if (column.encoding == Encoding::Dictionary) {
     require(array.dictionary != nullptr, "its dictionary is missing");
     attach(column.children[0], *array.dictionary, owner);
-    return check_indices(column);
-  }
-  if (column.encoding == Encoding::View) return attach_views(column, array);
-  if (column.type.storage() == Storage::Text) {
+    require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(),
+            "its dictionary passes the limit of 2^31 entries");
+  } else if (column.type.storage() == Storage::Text) {
     column.text = static_cast<const char*>(array.buffers[2]);
-    require(check_offsets(column) == 0 || column.text != nullptr, "its string bytes are missing");
+    column.check_ends(0, column.size);
+    require(column.start_of(column.size) == 0 || column.text != nullptr, "its string bytes are missing");
+  } else {
+    return attach_children(column, array, owner, is_read);
   }
-  attach_children(column, array, owner, is_read);
+  column.is_unchecked = !checks_rows;
+  if (checks_rows) column.check_rows(0, column.size);
 }
 
 std::shared_ptr<Released<ArrowArray>> take_over(ArrowArray* array) {
@@ -227,7 +198,7 @@ BatchImporter::BatchImporter(const ArrowSchema& schema, const std::optional<std:
   schema_.fields.erase(schema_.fields.begin() + *kind_position_);
 }
 
-void BatchImporter::read_only(const std::vector<bool>& columns) {
+void BatchImporter::feed_operator(const std::vector<bool>& columns) {
   if (columns.size() != schema_.fields.size()) throw Error("the columns to read are not those of the schema");
   is_read_ = columns;
   if (kind_position_) is_read_.insert(is_read_.begin() + *kind_position_, true);
@@ -245,11 +216,14 @@ Batch BatchImporter::import(ArrowArray* array) const {
   }
   Batch batch{whole.size, std::move(whole.children), std::nullopt};
   for (Column& column : batch.columns) {
+    if (column.is_unchecked) column.check_ends(whole.offset, whole.size);
     column.offset += whole.offset;
     column.size = whole.size;
   }
   if (kind_position_) {
-    batch.kinds = to_row_kinds(*(batch.columns.begin() + *kind_position_));
+    const Column& kinds = *(batch.columns.begin() + *kind_position_);
+    if (kinds.is_unchecked) kinds.check_rows(0, kinds.size);
+    batch.kinds = to_row_kinds(kinds);
     batch.columns.erase(batch.columns.begin() + *kind_position_);
   }
   return batch;

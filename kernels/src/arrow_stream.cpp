@@ -50,7 +50,7 @@ BatchStream import_stream(ArrowArrayStream* stream, const std::optional<std::str
             check_status(source->value, source->value.get_next(&source->value, &array));
             return array.release == nullptr ? std::nullopt : std::optional(importer->import(&array));
           },
-          [importer](const std::vector<bool>& columns) { importer->read_only(columns); }};
+          [importer](const std::vector<bool>& columns) { importer->feed_operator(columns); }};
 }
 
 void export_stream(BatchStream stream, ArrowArrayStream* out) {

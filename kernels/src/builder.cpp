@@ -229,7 +229,11 @@ void ColumnBuilder::append_texts(const Column& column, std::span<const std::uint
       return load<Offset>(offsets, at + row);
     };
     std::size_t size = 0;
-    for (const std::uint32_t row : rows) size += start_of(row + std::size_t{1}) - start_of(row);
+    for (const std::uint32_t row : rows) {
+      size += start_of(row + std::size_t{1}) - start_of(row);
+      __builtin_prefetch(column.text + start_of(row), 0, 2);
+      __builtin_prefetch(column.text + start_of(row + std::size_t{1}), 0, 2);
+    }
     check_offset(text_.size() + size);
     char* out = text_.extend(size);
     const char* const start = text_.data();
@@ -272,6 +276,12 @@ const Column& ColumnBuilder::view() {
   refresh_view();
   for (ColumnBuilder& child : children_) view_.children.push_back(child.view());
   return view_;
+}
+
+Block ColumnBuilder::block() {
+  if (validity_.empty()) return {&type(), values_.data()};
+  validity_.resize(std::max(validity_.size(), words_for(size_)), kAllValid);
+  return {&type(), values_.data(), validity_.data()};
 }
 
 Column ColumnBuilder::finish() {

@@ -4,6 +4,7 @@ namespace lanefold {
 
 Column Column::slice(std::size_t first, std::size_t rows) const {
   if (first > size || rows > size - first) throw Error("a slice passes the end of its column");
+  if (is_unchecked) check_ends(first, rows);
   Column part = *this;
   part.offset += first;
   part.size = rows;
@@ -35,17 +36,6 @@ std::size_t Column::value_bytes() const {
   if (type.storage() == Storage::Cell || type.storage() == Storage::Bool) return 0;
   if (type.storage() != Storage::Text || encoding == Encoding::View) return width(type.storage());
   return encoding == Encoding::Large ? 8 : 4;
-}
-
-void Column::prefetch(std::span<const std::uint32_t> rows) const {
-  const std::size_t bytes = value_bytes();
-  if (bytes == 0 || rows.empty()) return;
-  const char* const start = static_cast<const char*>(values) + offset * bytes;
-  if (const std::size_t last = rows.back() * bytes; (last - rows.front() * bytes) / 64 < rows.size()) {
-    for (std::size_t at = rows.front() * bytes; at <= last; at += 64) __builtin_prefetch(start + at, 0, 2);
-    return;
-  }
-  for (const std::uint32_t row : rows) __builtin_prefetch(start + row * bytes, 0, 2);
 }
 
 std::size_t Column::dictionary_index(std::size_t row) const {

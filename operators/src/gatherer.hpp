@@ -11,8 +11,8 @@ namespace lanefold {
 class Gatherer {
  public:
   /// The result lasts until the next call, and no longer than `column`.
-  Column gather(const Column& column, std::span<const std::uint32_t> rows) {
-    if (column.encoding != Encoding::Dictionary) return copy(column, rows);
+  void gather(const Column& column, std::span<const std::uint32_t> rows, Column& out) {
+    if (column.encoding != Encoding::Dictionary) return static_cast<void>(out = copy(column, rows));
     constexpr std::array kIndexTypes{TypeId::TinyInt, TypeId::SmallInt, TypeId::Int, TypeId::BigInt};
     const Column indices{.type = kIndexTypes[static_cast<std::size_t>(std::countr_zero(column.index_bytes))],
                          .size = column.size,
@@ -20,13 +20,12 @@ class Gatherer {
                          .validity = column.validity,
                          .values = column.values};
     const Column& copied = copy(indices, rows);
-    return {.type = column.type,
-            .size = copied.size,
-            .encoding = Encoding::Dictionary,
-            .index_bytes = column.index_bytes,
-            .validity = copied.validity,
-            .values = copied.values,
-            .children = column.children};
+    out = column;
+    out.size = copied.size;
+    out.offset = 0;
+    out.is_unchecked = false;
+    out.validity = copied.validity;
+    out.values = copied.values;
   }
 
  private:

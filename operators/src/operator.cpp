@@ -85,6 +85,7 @@ std::size_t Operator::bytes() const {
 
 void Operator::push(const Batch& batch, const Sink& sink) {
   check_batch(batch, input_schema());
+  if (!chain_->plan.stages[0]->checks_rows()) batch.check_rows(0, batch.size);
   chain_->guarded([&] { chain_->push(0, batch, sink); });
 }
 
@@ -136,7 +137,7 @@ std::vector<Batch> run(Operator& op, std::span<const Batch> input) {
 
 BatchStream run_lazily(std::shared_ptr<Operator> op, BatchStream input) {
   Schema schema = op->output_schema();
-  if (input.read_only) input.read_only(op->columns_read());
+  if (input.feed_operator) input.feed_operator(op->columns_read());
   return {std::move(schema),
           [op = std::move(op), pull = std::move(input.next), ready = std::deque<Batch>(), ended = false]() mutable {
             const Sink keep = [&](Batch batch) { ready.push_back(std::move(batch)); };

@@ -29,6 +29,8 @@ class Stage {
   virtual void explain(std::string& text) const = 0;
   virtual std::size_t bytes() const { return 0; }
 
+  /// Whether `push` calls `check_rows` itself, when the rows are in the cache anyway.
+  virtual bool checks_rows() const { return false; }
   virtual void push(const Input& input, const Sink& sink) = 0;
   /// False if the stage does not go by time.
   virtual bool advance_watermark(std::int64_t /*watermark*/, const Sink& /*sink*/) { return false; }

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <deque>
+#include <numeric>
 
 #include "support/support.hpp"
 
@@ -299,6 +300,41 @@ TEST_CASE("a malformed array is refused, and still released") {
   CHECK(fault_in(p.node("vu", 1, {nullptr, p.buffer(Ints{20, 0, 0, 0}), p.text("short"), p.buffer(Longs{5})})) ==
         Mentions{"outside its buffers"});
   CHECK(fault_in(p.node("d:40,2", 0, {nullptr, nullptr})) == Mentions{"precision from 1 to 38"});
+}
+
+TEST_CASE("an operator refuses a bad offset or index that the import left to it, before it reads there") {
+  constexpr std::int32_t kRows = 200'000;
+  const std::vector<std::vector<Query>> chains{{Aggregate{{"v"}, {"count()", "max(v)"}}},
+                                               {Aggregate{{"v"}, {"last_value(v)"}, Emission::PerRow}},
+                                               {Select{{"v"}, "v = 'b'"}, Aggregate{{"v"}, {"count()"}}},
+                                               {Select{{"upper(v)"}}}};
+  Producer p;
+  const void* const text = p.text(std::string(kRows, 'a'));
+  for (const std::size_t place : {1U, 1024U, 150'000U}) {
+    for (const std::int32_t bad : {-1, kRows + 9000}) {
+      Ints offsets(kRows + 1);
+      std::iota(offsets.begin(), offsets.end(), 0);
+      Ints indices(kRows);
+      offsets[place] = indices[place] = bad;
+      const auto strings = [&, values = p.buffer(offsets)] { return p.node("u", kRows, {nullptr, values, text}); };
+      const auto coded = [&, values = p.buffer(indices)] {
+        return Producer::encoded(p.node("i", kRows, {nullptr, values}),
+                                 p.node("u", 1, {nullptr, p.buffer(Ints{0, 1}), p.text("a")}));
+      };
+      for (const std::vector<Query>& chain : chains) {
+        for (Job job : {Job{}, Job{.threads = 2}, Job{Backend::Row}}) {
+          for (const Producer::Node& column : {strings(), coded()}) {
+            const Producer::Node whole = p.node("+s", kRows, {nullptr}, {column});
+            BatchImporter importer(*whole.schema);
+            Operator op(catalog(), job, importer.schema(), chain);
+            importer.feed_operator(op.columns_read());
+            const Batch batch = importer.import(whole.array);
+            CHECK(error_of([&] { op.push(batch, [](const Batch& /*rows*/) {}); }) == Mentions{"is not valid"});
+          }
+        }
+      }
+    }
+  }
 }
 
 }  // namespace

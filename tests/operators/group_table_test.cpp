@@ -59,6 +59,18 @@ TEST_CASE("sorted keys are looked up and added a run at a time") {
   CHECK(agreeing(texts, {Aggregate{{"s"}, {"count()"}}})[FastPath::KeyRuns] > 0);
 }
 
+TEST_CASE("runs of any length give the sums of their rows") {
+  for (const std::int64_t length : {15, 16, 70, 333, 5000}) {
+    const Table input = generated("k INT, v BIGINT, x DOUBLE", 11'111, [&](std::int64_t row) {
+      const std::int64_t key = row % 1700 == 1699 ? 0 : row / length;  // Now and then a stray row breaks a run.
+      return Row{key, row % 7 == 0 ? kNull : Value(-row << 30), 0.1 * static_cast<double>(row)};
+    });
+    for (const std::vector<Expression>& calls :
+         {std::vector<Expression>{"count()"}, {"sum(v)"}, {"sum(v)", "var_pop(x)"}})
+      CHECK(agreeing(input, {Aggregate{{"k"}, calls}})[FastPath::SumRuns] > 0);
+  }
+}
+
 TEST_CASE("few groups, and none, keep their totals apart from the table") {
   const Table input = generated("k INT, x DOUBLE", 5000, [](std::int64_t row) {
     return Row{scrambled(row, 3), 1 / static_cast<double>(row + 1)};
@@ -106,7 +118,7 @@ TEST_CASE("DISTINCT keeps all groups' values in one table") {
     const std::int64_t v = scrambled(row, 997);
     return Row{row % 31, v == 5 ? kNull : Value(v << 20), "a longer value " + std::to_string(v)};
   });
-  const Aggregate query{{"k"}, {"count(DISTINCT v)", "sum(DISTINCT v)", "count(DISTINCT s)"}};
+  const Aggregate query{{"k"}, {"count(DISTINCT v)", "sum(DISTINCT v)", "count(DISTINCT s)"}, Emission::PerBatch};
   for (const std::size_t threads : {1U, 2U}) CHECK(agreeing(input, {query}, threads)[FastPath::DistinctSet] > 0);
 }
 
@@ -126,7 +138,7 @@ TEST_CASE("threads share out rows where calls merge exactly, and otherwise keys"
 }
 
 TEST_CASE("a key expression runs once a row, on any number of threads") {
-  constexpr std::int64_t kRows = 70'000;
+  constexpr std::int64_t kRows = 120'000;
   const Table input = generated("v BIGINT", kRows, [](std::int64_t row) { return Row{scrambled(row, 500)}; });
   for (const std::size_t threads : {1U, 2U, 3U}) {
     for (const Emission emission : {Emission::AtEnd, Emission::PerRow}) {

@@ -147,10 +147,9 @@ TEST_CASE("a filter inside an aggregate equals filtering first, however many row
   const Select filter{{"s", "k", "v"}, "v > 0"};
   Job by_row{Backend::Row};
   const Table passed = run(by_row, plain, {filter});
-  // A second thread wakes only for a large batch.
-  std::vector<Value::List> repeated;
-  for (int copy = 0; copy < 7; ++copy) repeated.insert(repeated.end(), rows.begin(), rows.end());
-  const Table many = table("s STRING, k BIGINT, v BIGINT", repeated);
+  // A second thread wakes only for large batches, and once there have been many rows.
+  Table many = table("s STRING, k BIGINT, v BIGINT", rows);
+  many.batches.resize(18, many.batches[0]);
   const Table many_passed = run(by_row, many, {filter});
   for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"s"}, {"k"}, {"s", "k"}, {"s", "v"}}) {
     for (const std::vector<Expression>& calls :

@@ -134,3 +134,22 @@ def test_an_environment_does_not_keep_the_functions_of_its_past_queries():
     function = weakref.ref(function)
     gc.collect()
     assert function() is None
+
+
+def test_a_large_result_s_memory_goes_back_to_the_system_in_a_parent_and_its_child():
+    assert printed_by("""
+import numpy as np
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+table = env.from_arrow(pa.Table.from_batches([pa.record_batch({"v": np.arange(1 << 20)})] * 80))
+table.select(col("v") + 1).to_arrow()
+child = os.fork()
+result = table.select(col("v") + 2).to_arrow()
+held = resident()
+del result
+deadline = time.monotonic() + 60
+while resident() > held - 300 and time.monotonic() < deadline:
+    time.sleep(0.2)
+print(resident() <= held - 300, flush=True)
+os.wait() if child else os._exit(0)
+""") == ["True", "True"]

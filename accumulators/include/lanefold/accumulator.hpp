@@ -25,6 +25,7 @@ struct GroupRows {
   const GroupId* groups = nullptr;     ///< Null puts every row in group 0.
   const std::int8_t* signs = nullptr;  ///< 1 accumulates, -1 retracts and 0 skips. Null accumulates every row.
   Lookahead* ahead = nullptr;
+  bool is_fetched = false;  ///< The groups' rows of the table have been asked for.
 
   GroupId group(std::size_t row) const { return groups == nullptr ? 0 : groups[row]; }
   int sign(std::size_t row) const { return signs == nullptr ? 1 : signs[row]; }
@@ -88,11 +89,15 @@ class Accumulator : public Kernel {
   virtual std::size_t bytes() const = 0;
 
   /// Applies at most kBlockRows rows, in order.
-  void update(const GroupRows& rows) { apply(without_nulls(rows)); }
+  void update(const GroupRows& rows) { apply(without_nulls(fetched(rows))); }
   /// Applies rows in order, and takes one step after each.
-  void scan(const GroupRows& rows, const Step* steps, Results& out) { apply_in_steps(without_nulls(rows), steps, out); }
+  void scan(const GroupRows& rows, const Step* steps, Results& out) {
+    apply_in_steps(without_nulls(fetched(rows)), steps, out);
+  }
   virtual void update_row(GroupId group, std::span<const Datum> arguments, int sign) = 0;
 
+  /// A query that emits once calls this first, for work that was put off. A RowError's position is then a group.
+  virtual void end_input() {}
   /// One emission for each group: its result or, for an incremental table aggregate, what changed since the last.
   virtual void emit(std::span<const GroupId> groups, Results& out) = 0;
   /// Forgets a group's rows, but not what it has emitted.
@@ -105,6 +110,8 @@ class Accumulator : public Kernel {
   /// Merges groups of another instance of the same call, which is only read, so several threads may do so at once.
   /// With no groups, it takes on what the other has learned of the data.
   virtual void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from);
+  /// Comes between the last row and being the `other` of such a call.
+  virtual void prepare_to_be_combined() {}
   virtual void swap(GroupId a, GroupId b) = 0;
   virtual void save(GroupId group, Writer& writer) = 0;
   /// The group must be fresh.
@@ -125,6 +132,11 @@ class Accumulator : public Kernel {
   virtual void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) = 0;
 
  private:
+  GroupRows fetched(GroupRows rows) const {
+    if (!std::exchange(rows.is_fetched, true) && rows.groups != nullptr) table_.prefetch({rows.groups, rows.size});
+    return rows;
+  }
+
   GroupTable own_table_;
   GroupTable& table_;
   std::array<std::int8_t, kBlockRows> signs_;

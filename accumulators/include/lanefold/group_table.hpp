@@ -13,8 +13,8 @@ namespace lanefold {
 /// Groups are numbered densely from 0.
 using GroupId = std::uint32_t;
 
-/// How many rows ahead loops ask for a group's state, and from what size on that pays.
-inline constexpr std::size_t kPrefetchDistance = 24;
+/// How many rows ahead a slow loop asks for a group's state, and from what size on that pays.
+inline constexpr std::size_t kPrefetchDistance = 32;
 inline constexpr std::size_t kPrefetchFromBytes = std::size_t{768} << 10;
 
 /// One value for each group, until its table next grows or gains a field.
@@ -56,6 +56,9 @@ class GroupTable {
   std::size_t bytes() const;
   /// Whether the rows are beyond the cache.
   bool is_distant() const { return rows_.size() >= kPrefetchFromBytes; }
+  /// Asks for a block's rows if they are distant. Loops that take a few cycles a row cannot do so themselves: memory
+  /// is hundreds of their rows away.
+  void prefetch(std::span<const GroupId> groups) const;
 
   /// Makes sure that this many groups exist.
   void grow(std::size_t groups) {

@@ -96,9 +96,9 @@ class Leaders {
       if (rest_.in_debt() && rest_.pay(T(value))) [[unlikely]]
         return kUnchanged;
     }
-    if (size() < limit) {
+    if (size() < limit) [[unlikely]] {
       best_.emplace_back();
-    } else if (Better{}(value, best_[limit - 1])) {
+    } else if (Better{}(value, best_[limit - 1])) [[unlikely]] {
       if constexpr (kRetracts) rest_.add(std::move(best_[limit - 1]));
     } else {
       if constexpr (kRetracts) rest_.add(T(value));

@@ -11,13 +11,14 @@ template <std::size_t Width, Isa Target>
 class LimbScatter {
  public:
   static bool run(const LimbWindow& window, const GroupRows& rows, const GroupTable& table, Scattering way) {
+    LimbScatter loops(window, rows, table);
     switch (way) {
-      case Scattering::Cached: return LimbScatter(window, rows, table).template add_rows<false>();
-      case Scattering::Distant: return LimbScatter(window, rows, table).template add_rows<true>();
-      case Scattering::Copied: return LimbScatter(window, rows, table).add_to_copies(table.size());
-      case Scattering::Runs: break;
+      case Scattering::Rows: loops.add_rows(); break;
+      case Scattering::Copied: loops.add_to_copies(table.size()); break;
+      case Scattering::Runs: loops.add_runs(); break;
+      case Scattering::LongRuns: loops.add_long_runs(); break;
     }
-    return LimbScatter(window, rows, table).add_runs();
+    return loops.stayed_in_range();
   }
 
  private:
@@ -101,16 +102,11 @@ class LimbScatter {
     return strayed == 0;
   }
 
-  template <bool Distant>
-  bool add_rows() {
-    for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) {
-      if constexpr (Distant) __builtin_prefetch(&totals_[groups_[std::min(row + kPrefetchDistance, size_ - 1)]], 1);
-      add_to(groups_[row], amounts);
-    });
-    return stayed_in_range();
+  void add_rows() {
+    for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) { add_to(groups_[row], amounts); });
   }
 
-  bool add_to_copies(std::size_t groups) {
+  void add_to_copies(std::size_t groups) {
     std::array<std::array<Row, kMostCopiedGroups>, kCopies> copies;
     for (auto& copy : copies) std::fill_n(copy.begin(), groups, Row{});
     for_each_amount(
@@ -118,10 +114,49 @@ class LimbScatter {
     for (GroupId group = 0; group < groups; ++group) {
       for (const auto& copy : copies) add_to(group, copy[group].words);
     }
-    return stayed_in_range();
   }
 
-  bool add_runs() {
+  /// Whole steps of one group go down each limb's column. What follows the last such goes as short runs do.
+  void add_long_runs() {
+    using Part [[gnu::vector_size(lanes::kRegisterBytes)]] = std::uint64_t;
+    constexpr std::size_t kLanes = lanes::kRegisterBytes / 8;
+    constexpr std::size_t kStep = Lookahead::kStepRows;
+    const auto advance = [&](std::size_t rows) {
+      groups_ += rows;
+      size_ -= rows;
+      for (const std::int64_t*& limb : amounts_) limb += rows;
+    };
+    while (size_ > 0) {
+      const GroupId group = groups_[0];
+      const auto is_same = [&](std::size_t row) {
+        std::uint64_t differences = 0;
+        for (std::size_t i = 0; i < kStep / 2; ++i)
+          differences |= load<std::uint64_t>(groups_ + row, i) ^ group * std::uint64_t{0x100000001};
+        return differences == 0;
+      };
+      Part sums[Width]{};  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the attribute
+      std::size_t row = 0;
+      for (; row + kStep <= size_ && is_same(row); row += kStep) {
+        if (ahead_ != nullptr) ahead_->step();
+#pragma GCC unroll 32
+        for (std::size_t i = 0; i < Width * kStep / kLanes; ++i) {
+          Part part;
+          std::memcpy(&part, amounts_[i % Width] + row + i / Width * kLanes, sizeof(part));
+          sums[i % Width] += part;
+        }
+      }
+      std::array<std::uint64_t, Width> totals{};
+      for (std::size_t i = 0; row > 0 && i < Width * kLanes; ++i) totals[i / kLanes] += sums[i / kLanes][i % kLanes];
+      add_to(group, load_words(totals.data()));
+      advance(row);
+      const std::size_t left = std::exchange(size_, std::min(size_, kStep));
+      if (left > 0) add_runs();
+      size_ = left;
+      advance(std::min(left, kStep));
+    }
+  }
+
+  void add_runs() {
     GroupId group = groups_[0];
     Words run{};
     for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) {
@@ -132,7 +167,6 @@ class LimbScatter {
       run += amounts;
     });
     add_to(group, run);
-    return stayed_in_range();
   }
 
   const GroupId* groups_;
@@ -162,7 +196,21 @@ struct LimbLanes {
 
   static void apply_signs(const std::int64_t* amounts, const std::int8_t* __restrict signs, std::size_t rows,
                           std::int64_t* out) {
-    for (std::size_t row = 0; row < rows; ++row) {
+    std::size_t row = 0;
+    if constexpr (lanes::kRegisterBytes >= 32) {
+      using Words = std::int64_t __attribute__((vector_size(lanes::kRegisterBytes)));
+      using Unsigned = std::uint64_t __attribute__((vector_size(lanes::kRegisterBytes)));
+      constexpr std::size_t kLanes = lanes::kRegisterBytes / 8;
+      Words low_bits;  // Each lane tests its own byte of the signs.
+      for (std::size_t lane = 0; lane < kLanes; ++lane) low_bits[lane] = std::int64_t{1} << (8 * lane);
+      for (; row + kLanes <= rows; row += kLanes) {
+        const Words own = Words{} + load<std::conditional_t<kLanes == 8, std::int64_t, std::uint32_t>>(signs + row);
+        const auto amount = load<Unsigned>(amounts + row);
+        const Unsigned counted = (own & low_bits) != 0 ? amount : Unsigned{};
+        store(out + row, 0, (own & (low_bits + low_bits)) != 0 ? 0 - amount : counted);
+      }
+    }
+    for (; row < rows; ++row) {
       const auto sign = static_cast<std::uint64_t>(std::int64_t{signs[row]});
       const std::uint64_t negating = 0 - (sign >> 63);
       store(out, row, ((load<std::uint64_t>(amounts, row) ^ negating) - negating) & (0 - (sign & 1)));

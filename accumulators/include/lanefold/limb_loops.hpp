@@ -21,10 +21,10 @@ inline bool is_within(std::int64_t number, int bits) {
 inline constexpr std::size_t kMostCopiedGroups = 32;
 
 enum class Scattering : std::uint8_t {
-  Cached,
-  Distant,  ///< The rows are beyond the cache.
-  Copied,   ///< Each group has several totals, so that a row does not wait for the store of the one before.
-  Runs,     ///< Rows of one group come together, and are added up in a register.
+  Rows,
+  Copied,    ///< Each group has several totals, so that a row does not wait for the store of the one before.
+  Runs,      ///< Rows of one group come together, and are added up in a register.
+  LongRuns,  ///< The same, and each limb is added up along its column.
 };
 
 /// One, two or four neighbouring words of a group's row, which go through one register.

@@ -165,10 +165,7 @@ class StateAccumulator final : public Accumulator {
   void merge(GroupId into, GroupId from) override { merge_state(into, states()[from]); }
   void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override {
     const Strided<State> theirs = static_cast<const StateAccumulator&>(other).states();
-    for_each_position(into.size(), [&](std::size_t i) {
-      if (i + kPrefetchDistance < into.size()) prefetch(&states()[into[i + kPrefetchDistance]]);
-      merge_state(into[i], theirs[from[i]]);
-    });
+    for_each_position(into.size(), [&](std::size_t i) { merge_state(into[i], theirs[from[i]]); });
   }
   void swap(GroupId a, GroupId b) override {
     std::swap(states()[a], states()[b]);
@@ -272,12 +269,12 @@ class StateAccumulator final : public Accumulator {
     if constexpr (kInTable) return table()[field_];
     return {reinterpret_cast<char*>(const_cast<State*>(beside_.data())), sizeof(State)};
   }
-  bool is_distant() const { return kInTable ? table().is_distant() : capacity_bytes(beside_) >= kPrefetchFromBytes; }
+  bool is_distant() const { return capacity_bytes(beside_) >= kPrefetchFromBytes; }
 
   void apply(const GroupRows& rows) override {
     if constexpr (kInTable) {
       if (rows.groups == nullptr) return apply_to_one(rows);
-      if (rows.signs == nullptr) return insert_all(rows);
+      if (rows.signs == nullptr) return insert(rows, rows.size, [](std::size_t i) { return i; });
       if (!HasRetract<B> && !updating_) return insert_some(rows);
     }
     apply_with_prefetch(rows);
@@ -300,44 +297,34 @@ class StateAccumulator final : public Accumulator {
     states()[0] = state;
   }
 
-  [[gnu::flatten]] void insert_all(const GroupRows rows) {
+  template <class RowAt>
+  [[gnu::flatten, gnu::noinline]] void insert(const GroupRows rows, std::size_t count, RowAt row_at) {
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
     const Strided<State> all = states();
-    const std::size_t prefetched = is_distant() ? rows.size : 0;
-    std::size_t row = 0;
+    std::size_t done = 0;
+    const auto insert_next = [&]<std::size_t... Step>(std::index_sequence<Step...>) {
+      const std::size_t first = done;
+      ((change(all[rows.groups[row_at(first + Step)]], blocks.row(row_at(first + Step)), 1), done = first + Step + 1),
+       ...);
+    };
+    // Compilers do not unroll a loop with branches, though its own are half the work of a short body.
+    constexpr std::size_t kUnrolled = sizeof(State) <= 32 ? 8 : 1;
     try {
-      while (row < rows.size) {
-        if (rows.ahead != nullptr) rows.ahead->step();
-        const std::size_t end = std::min(row + Lookahead::kStepRows, rows.size);
-        for (std::size_t later = row + kPrefetchDistance; later < std::min(end + kPrefetchDistance, prefetched);
-             ++later)
-          prefetch(&all[rows.groups[later]]);
-#pragma GCC unroll 4
-        for (; row < end; ++row) change(all[rows.groups[row]], blocks.row(row), 1);
+      while (done + kUnrolled <= count) {
+        if (done % Lookahead::kStepRows == 0 && rows.ahead != nullptr) rows.ahead->step();
+        insert_next(std::make_index_sequence<kUnrolled>());
       }
+      while (done < count) insert_next(std::make_index_sequence<1>());
     } catch (...) {
-      throw RowError(row, current_error_message());
+      throw RowError(row_at(done), current_error_message());
     }
   }
 
   /// A list of the rows needs no branch on whether a row counts.
-  [[gnu::flatten]] void insert_some(const GroupRows rows) {
-    const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
-    const Strided<State> all = states();
-    const RowBits counted = rows_with_sign(rows.signs, rows.size);
+  void insert_some(const GroupRows& rows) {
     std::array<std::uint32_t, kBlockRows> listed;
-    const std::size_t count = list_rows(counted.data(), rows.size, listed.data());
-    const std::size_t prefetched = is_distant() ? count : 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      if (i + kPrefetchDistance < prefetched) prefetch(&all[rows.groups[listed[i + kPrefetchDistance]]]);
-      if (i % Lookahead::kStepRows == 0 && rows.ahead != nullptr) rows.ahead->step();
-      const std::size_t row = listed[i];
-      try {
-        change(all[rows.groups[row]], blocks.row(row), 1);
-      } catch (...) {
-        throw RowError(row, current_error_message());
-      }
-    }
+    const std::size_t count = list_rows(rows_with_sign(rows.signs, rows.size).data(), rows.size, listed.data());
+    insert(rows, count, [first = listed.data()](std::size_t i) { return first[i]; });
   }
 
   void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override {

@@ -66,7 +66,7 @@ class Stream {
   bool is_inherited() const { return forks_ != fork_count; }
   BatchStream take() {
     claim();
-    return {schema(), std::exchange(source_->next, nullptr), source_->read_only};
+    return {schema(), std::exchange(source_->next, nullptr), source_->feed_operator};
   }
 
   std::optional<SchemaBatch> next() {
@@ -122,7 +122,7 @@ Stream sliced(Stream& stream, std::size_t slice_rows, std::size_t skipped, std::
          }
          return std::optional<Batch>();
        },
-       source.read_only});
+       source.feed_operator});
 }
 
 using QueryHandles = std::vector<std::reference_wrapper<const QueryHandle>>;

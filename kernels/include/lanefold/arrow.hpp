@@ -40,8 +40,9 @@ class BatchImporter {
 
   const Schema& schema() const { return schema_; }
   Batch import(ArrowArray* array) const;
-  /// From now on the schema's other columns come with no buffers, which spares validating them.
-  void read_only(const std::vector<bool>& columns);
+  /// Says that batches go only to an operator, which reads these columns. The others then come with no buffers. The
+  /// operator checks offsets and indices as it reads them, on its own threads.
+  void feed_operator(const std::vector<bool>& columns);
 
  private:
   Column layout_;
@@ -64,8 +65,8 @@ void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out, Kin
 struct BatchStream {
   Schema schema;
   std::function<std::optional<Batch>()> next;
-  /// If it is set, a reader may say which columns it reads. The others may then come with no buffers.
-  std::function<void(const std::vector<bool>&)> read_only;
+  /// See BatchImporter. It need not be set.
+  std::function<void(const std::vector<bool>&)> feed_operator;
 };
 
 /// Takes the stream over.

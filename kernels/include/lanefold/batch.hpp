@@ -38,6 +38,12 @@ struct Batch {
   }
   RowKind kind(std::size_t row) const { return kinds ? kind_codes()[row] : RowKind::Insert; }
   Batch slice(std::size_t first, std::size_t rows) const;
+  /// For the columns that are unchecked.
+  void check_rows(std::size_t first, std::size_t rows) const {
+    for (const Column& column : columns) {
+      if (column.is_unchecked) column.check_rows(first, rows);
+    }
+  }
   /// The bytes that these rows have in columns of strings with offsets.
   std::size_t text_bytes(std::size_t first, std::size_t rows) const;
   Value::List row(std::size_t index) const;

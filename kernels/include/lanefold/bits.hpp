@@ -42,7 +42,7 @@ template <class Visit>
 }
 
 /// Writes `base` plus the number of each row that is set, and returns how many are. `out` needs room for a whole
-/// block, or else for eight more than that.
+/// block, or else for 16 more than that.
 std::size_t list_rows(const std::uint64_t* bits, std::size_t rows, std::uint32_t* out, std::uint32_t base = 0);
 /// The same for a block of bytes that are 0 or 1. A loop that waits for memory should mark rows and not list them,
 /// since a store whose place depends on an earlier row holds up all that follow.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -61,7 +62,11 @@ class ColumnBuilder {
   const Type& type() const { return view_.type; }
   std::size_t size() const { return size_; }
   std::size_t bytes() const;
-  void reserve(std::size_t rows) { values_.reserve(values_.size() + rows * width_); }
+  /// Makes room for so many more, whose strings are like those so far.
+  void reserve(std::size_t rows) {
+    values_.reserve(values_.size() + rows * width_);
+    if (text_.size() > 0) text_.reserve(std::min(text_.size() + rows * (text_.size() / size_ + 1), kMostSpareBytes));
+  }
 
   template <FixedWidth T>
   void append(T value) {
@@ -122,6 +127,8 @@ class ColumnBuilder {
 
   /// The rows so far, until the builder next changes.
   const Column& view();
+  /// The same as a block, with no copy. Only for at most kBlockRows of a fixed width.
+  Block block();
   /// Hands over the rows and starts afresh.
   Column finish();
   void clear();

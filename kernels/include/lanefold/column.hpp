@@ -32,6 +32,7 @@ struct Column {
   std::size_t offset = 0;  ///< Of row 0 in `validity`, in `values` and in the fields of a ROW.
   Encoding encoding = Encoding::Plain;
   std::uint8_t index_bytes = 0;
+  bool is_unchecked = false;       ///< Its offsets or indices need `check_rows` before use. Only operators see such.
   const void* validity = nullptr;  ///< Null if no row is NULL.
   const void* values = nullptr;    ///< Values, bits, offsets, views or dictionary indices.
   const char* text = nullptr;      ///< What string offsets point into.
@@ -40,6 +41,10 @@ struct Column {
   std::shared_ptr<const void> owner;
 
   Column slice(std::size_t first, std::size_t rows) const;
+  /// Refuses offsets or dictionary indices that point outside the column's data.
+  void check_rows(std::size_t first, std::size_t rows) const;
+  /// The part of that which takes no pass.
+  void check_ends(std::size_t first, std::size_t rows) const;
 
   [[gnu::always_inline]] Datum at(std::size_t row) const {
     if (encoding == Encoding::Dictionary) [[unlikely]]
@@ -62,8 +67,6 @@ struct Column {
 
   /// The bytes that each row has in `values`, or 0 if they are bits or there are none.
   std::size_t value_bytes() const;
-  /// Asks for these rows' values, which will be read soon.
-  void prefetch(std::span<const std::uint32_t> rows) const;
 
   std::size_t dictionary_index(std::size_t row) const;
   /// For at most kBlockRows. A NULL row gives the dictionary's size.
@@ -87,6 +90,8 @@ struct Column {
     }
   }
 };
+
+void require_valid_arrow(bool holds, const char* fault);
 
 /// The bytes of an opaque value.
 std::string_view opaque_bytes(const Cell& cell);

@@ -19,6 +19,7 @@ enum class FastPath : std::uint8_t {
   MaskedFilter,    ///< Most rows pass, and are left where they lie.
   GatheredFilter,  ///< Only the rows that pass are read.
   DistinctSet,     ///< All groups' DISTINCT values are in one table.
+  DistinctLog,     ///< DISTINCT values are only noted, and lose their repeats at the end.
   LocalTables,     ///< Threads share out rows, and combine their tables.
   RoutedRows,      ///< Threads share out keys.
   Count,

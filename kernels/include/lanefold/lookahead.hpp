@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,20 +11,30 @@ namespace lanefold {
 
 /// Asks for the next block of the input a little at a time, from inside the loops that are bound by other work. A lone
 /// core that only reads memory when it needs it gets a fraction of the bandwidth.
+///
+/// It goes at the pace that would just have served the block before, so that memory is busy all the time, and never so
+/// busy that the loops must wait.
 class Lookahead {
  public:
   /// Loops call `step` once for this many rows.
   static constexpr std::size_t kStepRows = 16;
 
-  void clear() { next_ = end_ = 0, taken_ = count_ = 0; }
+  /// Begins another block.
+  void clear() {
+    if (steps_ > 0) pace_ = std::min<std::size_t>(bytes_ / (kStepLines * steps_) + 2, 64);
+    next_ = end_ = 0;
+    taken_ = count_ = steps_ = bytes_ = 0;
+  }
   /// Those of the rows that the column has.
   void add(const Column& column, std::size_t first, std::size_t rows);
   void add(const void* start, std::size_t bytes) {
     const auto address = reinterpret_cast<std::uintptr_t>(start);
     if (count_ < ranges_.size()) ranges_[count_++] = {address, address + bytes};
+    bytes_ += bytes;
   }
 
   [[gnu::always_inline]] void step() {
+    ++steps_;
     if (next_ >= end_) [[unlikely]] {
       if (taken_ == count_) return;
       next_ = ranges_[taken_][0];
@@ -31,8 +42,8 @@ class Lookahead {
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the column, where no pointer may point
     const auto* lines = reinterpret_cast<const char*>(next_);
-    for (std::size_t line = 0; line < kStepLines; ++line) __builtin_prefetch(lines + 64 * line, 0, 2);
-    next_ += 64 * kStepLines;
+    for (std::size_t line = 0; line < kStepLines; ++line) __builtin_prefetch(lines + pace_ * line, 0, 2);
+    next_ += pace_ * kStepLines;
   }
 
  private:
@@ -40,9 +51,23 @@ class Lookahead {
 
   std::uintptr_t next_ = 0;
   std::uintptr_t end_ = 0;
+  std::size_t pace_ = 64;  ///< Bytes from one request to the next.
+  std::size_t steps_ = 0;
+  std::size_t bytes_ = 0;
   std::size_t taken_ = 0;
   std::size_t count_ = 0;
   std::array<std::array<std::uintptr_t, 2>, 16> ranges_{};
 };
+
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_with_lookahead(std::size_t rows, Lookahead* ahead, Visit visit) {
+  std::size_t row = 0;
+  for (; row + Lookahead::kStepRows <= rows; row += Lookahead::kStepRows) {
+    if (ahead != nullptr) ahead->step();
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Lookahead::kStepRows; ++i) visit(row + i);
+  }
+  for (; row < rows; ++row) visit(row);
+}
 
 }  // namespace lanefold

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,6 +12,9 @@ namespace lanefold {
 
 /// Up to this much of what is released stays with the process, for later requests.
 inline constexpr std::size_t kMostSpareBytes = std::size_t{256} << 20;
+
+/// More than that then stays for this long, or until the system wants it. A thread runs meanwhile, to free it.
+void let_memory_linger(std::chrono::milliseconds time);
 
 /// Cache-line aligned memory. Large requests get huge pages, since random access to them is bound by TLB misses.
 void* allocate(std::size_t bytes);
@@ -58,6 +63,17 @@ template <class T, class Allocator>
 std::size_t capacity_bytes(const std::vector<T, Allocator>& values) {
   return values.capacity() * sizeof(T);
 }
+
+/// An array on the stack that is left as it is, whatever constructor `T` has.
+template <class T, std::size_t Size>
+class Room {
+ public:
+  T* data() { return reinterpret_cast<T*>(bytes_.data()); }
+  T& operator[](std::size_t index) { return data()[index]; }
+
+ private:
+  alignas(T) std::array<std::byte, Size * sizeof(T)> bytes_;
+};
 
 /// Growing, uninitialized bytes. `kSlack` bytes past the end may be read and written, so short copies need no loop.
 class Buffer {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "aggregate/distinct.hpp"
+#include "aggregate/distinct/distinct.hpp"
 
 namespace lanefold {
 namespace {
@@ -47,16 +47,33 @@ void AggregateCall::open(const Needs& needs, GroupTable& table, std::shared_ptr<
   const Placement placement{table, distinct ? nullptr : sums, identities_};
   call.context.placement = &placement;
   accumulator = open_as<Accumulator>(call);
-  if (distinct) accumulator = make_distinct(call, std::move(accumulator));
+  if (distinct) {
+    const bool fits_log = fits_distinct_set(call) && needs.emits_once && !call.context.updating;
+    if (fits_distinct_set(call) && accumulator->backend() != Backend::Row) {
+      accumulator = (fits_log ? make_distinct_log : make_distinct_set)(call, std::move(accumulator));
+      is_logged_ = fits_log;
+    } else {
+      accumulator = make_ordered_distinct(call, std::move(accumulator), !fits_log);
+    }
+  }
   call.context.placement = nullptr;
+}
+
+bool AggregateCall::merges_exactly() const {
+  if (distinct) return is_logged_;
+  return implementation().summed || (call.overload->info.exact_merge && implementation().merges);
 }
 
 GroupRows AggregateCall::prepare(const Slice& slice, const Update& update) {
   RowBits passed;
   const std::uint64_t* active = update.active;
   if (filter) active = rows_where(filter->evaluate(slice, active), true, active, slice.size, passed);
-  return {arguments.evaluate(slice, active), slice.size, update.groups,
-          mask_signs(update.signs, active, slice.size, signs_), update.ahead};
+  return {arguments.evaluate(slice, active),
+          slice.size,
+          update.groups,
+          mask_signs(update.signs, active, slice.size, signs_),
+          update.ahead,
+          update.is_fetched};
 }
 
 AggregateCalls::AggregateCalls(Binder& binder, std::span<const Expression> expressions, GroupTable* table)
@@ -87,12 +104,7 @@ bool AggregateCalls::all_plainly(bool Implementation::*property) const {
                              [&](const auto& call) { return call->implementation().*property && !call->distinct; });
 }
 
-bool AggregateCalls::merge_exactly() const {
-  return std::ranges::all_of(calls_, [](const auto& call) {
-    const Implementation& has = call->implementation();
-    return !call->distinct && (has.summed || (call->call.overload->info.exact_merge && has.merges));
-  });
-}
+bool AggregateCalls::merge_exactly() const { return std::ranges::all_of(calls_, &AggregateCall::merges_exactly); }
 
 void AggregateCalls::add_fields(std::vector<Field>& fields) const {
   for (const auto& call : calls_) fields.insert(fields.end(), call->fields.begin(), call->fields.end());
@@ -162,6 +174,10 @@ void AggregateCalls::scan(const Slice& slice, const Update& update, const Step* 
   }
 }
 
+void AggregateCalls::end_input() {
+  on_each([](Accumulator& states, Results& /*results*/) { states.end_input(); });
+}
+
 void AggregateCalls::emit(std::span<const GroupId> groups) {
   on_each([&](Accumulator& states, Results& results) { states.emit(groups, results); });
 }
@@ -185,6 +201,10 @@ void AggregateCalls::drop(GroupId group) {
 
 void AggregateCalls::merge(GroupId into, GroupId from) {
   on_each([&](Accumulator& states, Results& /*results*/) { states.merge(into, from); });
+}
+
+void AggregateCalls::prepare_to_be_combined() {
+  for (const auto& call : calls_) call->accumulator->prepare_to_be_combined();
 }
 
 void AggregateCalls::combine(std::span<const GroupId> into, const AggregateCalls& other,

@@ -41,7 +41,8 @@ struct Needs {
   bool over = false;
   bool final_only = true;
   bool provisional = false;
-  bool shares = false;  ///< Rows come only through `update`, so the calls may share their sums.
+  bool emits_once = false;  ///< At the end, and no group is merged with another or forgotten before.
+  bool shares = false;      ///< Rows come only through `update`, so the calls may share their sums.
 };
 
 /// Where a block's rows go.
@@ -50,6 +51,7 @@ struct Update {
   const std::int8_t* signs = nullptr;
   const std::uint64_t* active = nullptr;  ///< Only these rows' arguments are evaluated.
   Lookahead* ahead = nullptr;
+  bool is_fetched = false;
 };
 
 /// One call of an aggregate or table aggregate, with its arguments, FILTER and DISTINCT.
@@ -60,6 +62,7 @@ struct AggregateCall {
 
   const Implementation& implementation() const { return call.overload->implementation; }
   bool is_table() const { return call.overload->info.kind == FunctionKind::TableAggregate; }
+  bool merges_exactly() const;
   /// Evaluates the filter and the arguments on the `active` rows. Other rows get the sign 0.
   GroupRows prepare(const Slice& slice, const Update& update);
 
@@ -85,6 +88,7 @@ struct AggregateCall {
 
  private:
   std::vector<std::size_t> identities_;
+  bool is_logged_ = false;
   std::array<std::int8_t, kBlockRows> signs_;
 };
 
@@ -127,6 +131,8 @@ class AggregateCalls {
     }
   }
 
+  /// A failure's position is a group.
+  void end_input();
   /// Emissions collect in each call's `results`.
   void emit(std::span<const GroupId> groups);
   void retire(GroupId group);
@@ -136,6 +142,7 @@ class AggregateCalls {
   void drop(GroupId group);
 
   void merge(GroupId into, GroupId from);
+  void prepare_to_be_combined();
   /// `other` must be bound to the same calls.
   void combine(std::span<const GroupId> into, const AggregateCalls& other, std::span<const GroupId> from);
   void swap(GroupId a, GroupId b);

@@ -25,7 +25,10 @@ GroupAggregate::GroupAggregate(Binder& binder, const Aggregate& query, const std
     throw Error("idle_ttl would lose results that are not yet emitted: emit per row or per batch");
   argument_columns_ = binder.take_columns_used();
   columns_read_.insert(argument_columns_.begin(), argument_columns_.end());
-  if (filter) filter_.emplace(binder, *filter, columns_read_);
+  if (filter) {
+    filter_.emplace(binder, *filter, columns_read_);
+    columns_read_.insert(filter_->columns_tested().begin(), filter_->columns_tested().end());
+  }
   if (input_.updating || expires()) live_.emplace(table());
 
   const char* two_phases = phase_ == Phase::Whole ? nullptr : "two-phase aggregation";
@@ -35,6 +38,7 @@ GroupAggregate::GroupAggregate(Binder& binder, const Aggregate& query, const std
                .partial = phase_ == Phase::Partial,
                .final_only = !gives_changes,
                .provisional = phase_ == Phase::Merge && gives_changes,
+               .emits_once = !gives_changes && phase_ == Phase::Whole,
                .shares = emission_ != Emission::PerRow});
   output_ = {key_fields(), gives_changes};
   calls_.add_fields(output_.fields);
@@ -79,13 +83,16 @@ void GroupAggregate::push(const Input& input, const Sink& sink) {
 }
 
 void GroupAggregate::take_all(const Input& input, const Sink& sink) {
-  const auto take_block = [&](const Slice& slice, const std::uint64_t* mask) {
-    look_ahead(slice);
+  const auto take_block = [&](const Slice& slice, const std::uint64_t* mask, const Slice& next) {
+    look_ahead(next);
     take(slice, key_columns(slice, mask), mask);
     end_block(slice, sink);
   };
   if (filter_) return filter_->apply(input, take_block);
-  for_each_slice(input, [&](const Slice& slice) { take_block(slice, nullptr); });
+  for_each_slice(input, [&](const Slice& slice) {
+    input.batch.check_rows(slice.first, slice.size);
+    take_block(slice, nullptr, {input, slice.first + slice.size, kBlockRows});
+  });
 }
 
 void GroupAggregate::take_routed(const Input& input, std::size_t first, std::size_t last, const Sink& sink) {
@@ -98,14 +105,9 @@ void GroupAggregate::take_routed(const Input& input, std::size_t first, std::siz
   }
 }
 
-void GroupAggregate::look_ahead(const Slice& slice) {
+void GroupAggregate::look_ahead(const Slice& next) {
   ahead_.clear();
-  const auto add = [&](const std::set<std::size_t>& columns) {
-    for (const std::size_t column : columns)
-      ahead_.add(slice.input.batch.columns[column], slice.first + slice.size, kBlockRows);
-  };
-  if (filter_) add(filter_->columns_tested());
-  add(columns_read_);
+  for (const std::size_t column : columns_read_) ahead_.add(next.input.batch.columns[column], next.first, next.size);
 }
 
 void GroupAggregate::take(const Slice& slice, std::span<const KeyColumn> keys, const std::uint64_t* mask) {
@@ -114,7 +116,7 @@ void GroupAggregate::take(const Slice& slice, std::span<const KeyColumn> keys, c
   if (live_) admit(slice, ids);
   const bool has_signs = live_ && slice.input.batch.kinds;
   const Update update{keyed_ ? ids : nullptr, has_signs ? admission_.signs.data() : nullptr,
-                      has_signs ? admission_.active() : mask, &ahead_};
+                      has_signs ? admission_.active() : mask, &ahead_, true};
   locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, ids[row]); },
                   [&] { emitter_->apply(slice, update, has_signs ? &admission_ : nullptr); });
 }
@@ -160,6 +162,8 @@ void GroupAggregate::erase_dead_groups() {
 void GroupAggregate::finish(const Sink& sink) {
   if (phase_ == Phase::Partial) return give_partials(sink);
   if (emission_ != Emission::AtEnd) return;
+  locating_errors([&](std::size_t group) { return describe_key(static_cast<GroupId>(group)); },
+                  [&] { calls_.end_input(); });
   std::vector<GroupId> all = key_ids().used();
   if (phase_ == Phase::Merge) std::erase_if(all, [&](GroupId group) { return !groups().is_live(group); });
   if (!keyed_ && all.empty() && !calls_.is_table()) {
@@ -169,8 +173,9 @@ void GroupAggregate::finish(const Sink& sink) {
   FinalRows rows(calls_, output_);
   const std::size_t key_columns = key_fields().size();
   for (std::size_t first = 0; first < all.size(); first += kBlockRows) {
-    if (rows.out().size == 0) {
-      for (ColumnBuilder& column : rows.out().columns) column.reserve(std::min(all.size() - first, kFinalRows));
+    // The first block shows how long the strings are.
+    if (const std::size_t size = rows.out().size; size <= kBlockRows) {
+      for (ColumnBuilder& column : rows.out().columns) column.reserve(std::min(all.size() - first, kFinalRows - size));
     }
     const std::span block = std::span(all).subspan(first, std::min(kBlockRows, all.size() - first));
     groups().for_keys(block, [&] { rows.add(index(), key_columns, block, block); });
@@ -179,7 +184,8 @@ void GroupAggregate::finish(const Sink& sink) {
   rows.out().flush(sink);
 }
 
-Batch GroupAggregate::all_keys() const {
+Batch GroupAggregate::prepare_to_be_combined() {
+  calls_.prepare_to_be_combined();
   Output out({key_fields()});
   index().write_keys(key_ids().used(), out.columns);
   Batch keys{key_count()};

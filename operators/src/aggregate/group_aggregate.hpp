@@ -13,6 +13,7 @@ class GroupAggregate : public KeyedStage {
 
   void explain(std::string& text) const override;
   std::size_t bytes() const override;
+  bool checks_rows() const override { return phase_ != Phase::Merge; }
   void push(const Input& input, const Sink& sink) override;
   void finish(const Sink& sink) override;
   void close() override;
@@ -32,7 +33,7 @@ class GroupAggregate : public KeyedStage {
   /// Merges groups of another instance, whose keys are the first columns of the slice.
   void combine(const Slice& keys, const GroupAggregate& other, const GroupId* from);
   /// Gives every group's key, in the order of their ids.
-  Batch all_keys() const;
+  Batch prepare_to_be_combined();
   void learn_from(const GroupAggregate& other) { calls_.combine({}, other.calls_, {}); }
   void clear() { keep_only_keys({}); }
 
@@ -63,7 +64,7 @@ class GroupAggregate : public KeyedStage {
 
   Groups groups() { return {*this, calls_, live_ ? &*live_ : nullptr}; }
   std::unique_ptr<Emitter> make_emitter();
-  void look_ahead(const Slice& slice);
+  void look_ahead(const Slice& next);
   void admit(const Slice& slice, const GroupId* keys);
   void erase_dead_groups();
 

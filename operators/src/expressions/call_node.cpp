@@ -18,7 +18,8 @@ class CallNode final : public Node {
     if (takes_columns(slice, active)) return read_ahead(slice);
     results_.clear();
     append_results(slice, active, results_);
-    return reader_.read(results_.view(), 0, slice.size);
+    const bool is_fixed = type().storage() != Storage::Text && type().storage() != Storage::Cell;
+    return is_fixed ? results_.block() : reader_.read(results_.view(), 0, slice.size);
   }
   void evaluate_into(const Slice& slice, ColumnBuilder& out) override {
     takes_columns(slice, nullptr) ? out.append_block(read_ahead(slice), slice.size)
@@ -53,6 +54,7 @@ class CallNode final : public Node {
     const std::size_t offset = slice.first % kernel_->rows_per_call();
     if (offset == 0) {
       const std::size_t rows = std::min(kernel_->rows_per_call(), slice.input.batch.size - slice.first);
+      slice.input.batch.check_rows(slice.first, rows);
       std::vector<Column> columns;
       for (std::size_t i = 0; i < arguments_.size(); ++i) columns.push_back(whole_column(arguments_[i], slice, rows));
       try {

@@ -1,5 +1,7 @@
 #include "groups/dictionary_codes.hpp"
 
+#include <lanefold/block.hpp>
+
 namespace lanefold {
 
 bool DictionaryCodes::prepare(const Column& column, std::size_t rows) {
@@ -13,6 +15,7 @@ bool DictionaryCodes::prepare(const Column& column, std::size_t rows) {
     entries_ = entries;
     rows_seen_ = 0;
     codes_.clear();
+    shift_.reset();
   }
   rows_seen_ += rows;
   if (!codes_.empty()) return true;
@@ -23,10 +26,35 @@ bool DictionaryCodes::prepare(const Column& column, std::size_t rows) {
   return true;
 }
 
+void DictionaryCodes::translate_all(const Compute& compute) {
+  if (entries_.validity != nullptr || entries_.encoding == Encoding::Dictionary) return;
+  BlockReader reader;
+  for (std::size_t first = 0; first < entries_.size; first += kBlockRows) {
+    const std::size_t count = std::min(kBlockRows, entries_.size - first);
+    compute({static_cast<const std::string_view*>(reader.read(entries_, first, count).values), count}, &codes_[first]);
+  }
+  const std::uint32_t lowest = codes_[0];
+  std::uint32_t strays = 0;
+  for (std::uint32_t i = 0; i < entries_.size; ++i) strays |= codes_[i]++ ^ (lowest + i);
+  if (strays == 0) shift_ = lowest;
+}
+
 bool DictionaryCodes::translate(const Column& column, std::size_t first, std::size_t rows, const Compute& compute,
                                 std::uint32_t* __restrict out) {
   constexpr std::uint32_t kUnknown = ~std::uint32_t{0};
   if (!prepare(column, rows)) return false;
+  // With as many rows as entries, most entries will be needed.
+  if (rows_seen_ == rows && entries_.size <= column.size) translate_all(compute);
+  if (shift_ && column.index_bytes == sizeof(std::uint32_t)) {
+    const void* const indices = static_cast<const std::uint32_t*>(column.values) + column.offset + first;
+    for (std::size_t row = 0, shift = *shift_; row < rows; ++row)
+      out[row] = load<std::uint32_t>(indices, row) + static_cast<std::uint32_t>(shift);
+    if (column.validity == nullptr) return true;
+    RowBits valid;
+    copy_bits(column.validity, column.offset + first, rows, valid.data());
+    for_each_row(complement(valid.data(), rows).data(), rows, [&](std::size_t row) { out[row] = 0; });
+    return true;
+  }
   std::array<std::uint32_t, kBlockRows> indices;
   column.read_dictionary_indices(first, rows, indices.data());
   std::uint32_t* const codes = codes_.data();
@@ -42,7 +70,7 @@ bool DictionaryCodes::translate(const Column& column, std::size_t first, std::si
     count += code == 0 ? 1 : 0;
     code += code == 0 ? 1 : 0;  // NULL's, until it is known to be another.
   }
-  std::array<std::string_view, kBlockRows> texts;
+  Room<std::string_view, kBlockRows> texts;
   std::size_t valid = 0;
   for (const std::uint32_t index : std::span(unknown).first(count)) {
     const Datum entry = column.children[0].at(index);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -17,15 +18,17 @@ class DictionaryCodes {
 
   /// False if too few rows have used the dictionary to pay for remembering it.
   bool translate(const Column& column, std::size_t first, std::size_t rows, const Compute& compute, std::uint32_t* out);
-  void forget() { codes_ = PageVector<std::uint32_t>(); }
+  void forget() { *this = {}; }
   std::size_t bytes() const { return capacity_bytes(codes_); }
 
  private:
   bool prepare(const Column& column, std::size_t rows);
+  void translate_all(const Compute& compute);
 
   Column entries_;  ///< It keeps its buffers alive, so the same addresses mean the same strings.
   std::size_t rows_seen_ = 0;
-  PageVector<std::uint32_t> codes_;  ///< For each entry and then for NULL: its code plus 1, or 0.
+  PageVector<std::uint32_t> codes_;     ///< For each entry and then for NULL: its code plus 1, or 0.
+  std::optional<std::uint32_t> shift_;  ///< If each entry's code is its index plus this.
 };
 
 }  // namespace lanefold

@@ -41,11 +41,11 @@ class KeyIndex {
 
   const IdPool& ids() const { return ids_; }
 
-  /// Finds each row's id, adding the keys that are new.
+  /// Finds each row's id, adding the keys that are new, and asks for the groups' rows.
   virtual void look_up(const KeyRows& rows, GroupId* out) = 0;
   /// Only the row engine's index has this.
   virtual GroupId look_up_row(std::span<const Datum> /*key*/) { fail("this key index takes only blocks"); }
-  /// Appends the keys to one builder for each key column.
+  /// Appends the keys to one builder for each key column, or for each of the first few.
   virtual void write_keys(std::span<const GroupId> groups, std::span<ColumnBuilder> out) const = 0;
   /// Without the table.
   virtual std::size_t bytes() const = 0;

@@ -81,7 +81,10 @@ void hash(Search& search) {
     search.places.homes[row] = mixed >> (32 - bits);
     search.places.tags[row] = (mixed << bits | (ids + 1)) & ~ids;
   }
-  std::fill_n(&search.places.homes[rows], kPrefetchDistance, 0);
+  const bool is_distant = Buckets::kSlots * sizeof(std::uint32_t) << bits >= kPrefetchFromBytes;
+#pragma GCC unroll 8
+  for (const std::uint32_t home : std::span(search.places.homes).first(is_distant ? rows : 0))
+    __builtin_prefetch(search.buckets.slots + Buckets::kSlots * home, 1, 2);
 }
 
 /// A bit for each slot that is `wanted` in the bits of `mask`.
@@ -123,15 +126,6 @@ class Keys {
   void write(GroupId group, std::size_t row) const {
     for (const KeyWord& word : words()) store(&rows_[group] + word.offset, 0, load<std::uint64_t>(word.values, row));
   }
-  /// The calls are about to need the rest of the row.
-  void prefetch(GroupId group) const {
-    constexpr std::size_t kMostBytes = 256;
-    const char* const row = &rows_[group];
-    const std::size_t last = std::min(rows_.stride, kMostBytes) - 1;
-    __builtin_prefetch(row, 1);
-    for (std::size_t at = 64; at < last; at += 64) __builtin_prefetch(row + at, 1);
-    __builtin_prefetch(row + last, 1);
-  }
 
  private:
   std::span<const KeyWord> words() const { return Words == 0 ? words_ : std::span<const KeyWord>(copies_); }
@@ -152,17 +146,6 @@ auto with_keys(const Search& search, Visit visit) {
   }
 }
 
-template <class Visit>
-void for_each_with_lookahead(std::size_t rows, Lookahead* ahead, Visit visit) {
-  std::size_t row = 0;
-  for (; row + Lookahead::kStepRows <= rows; row += Lookahead::kStepRows) {
-    if (ahead != nullptr) ahead->step();
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < Lookahead::kStepRows; ++i) visit(row + i);
-  }
-  for (; row < rows; ++row) visit(row);
-}
-
 /// No branch depends on the data, and no store's address. Two short loops overlap more rows than a long one would.
 [[gnu::flatten]] std::size_t find(const Search& search, GroupId* __restrict ids, std::uint32_t* __restrict misses) {
   const std::uint32_t* const slots = search.buckets.slots;
@@ -177,21 +160,13 @@ void for_each_with_lookahead(std::size_t rows, Lookahead* ahead, Visit visit) {
   };
   std::array<std::uint32_t, kBlockRows> found;
   alignas(64) std::array<std::uint8_t, kBlockRows> missed;
+  for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) { found[row] = candidate(row); });
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::uint32_t id = found[row] ^ places.tags[row];
+    ids[row] = id <= id_mask ? id : 0;
+  }
+  search.table.prefetch({ids, rows});
   with_keys(search, [&](const auto keys) {
-    if (search.table.is_distant()) {
-      for (std::size_t row = 0; row < kPrefetchDistance; ++row) __builtin_prefetch(bucket_of(std::min(row, rows)), 1);
-      for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) {
-        __builtin_prefetch(bucket_of(row + kPrefetchDistance), 1);
-        const std::uint32_t id = (found[row] = candidate(row)) ^ places.tags[row];
-        keys.prefetch(id & (0 - std::uint32_t{id <= id_mask}));
-      });
-    } else {
-      for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) { found[row] = candidate(row); });
-    }
-    for (std::size_t row = 0; row < rows; ++row) {
-      const std::uint32_t id = found[row] ^ places.tags[row];
-      ids[row] = id <= id_mask ? id : 0;
-    }
     for_each_with_lookahead(rows, search.ahead,
                             [&](std::size_t row) { missed[row] = keys.difference(ids[row], row) != 0 ? 1 : 0; });
   });
@@ -228,7 +203,6 @@ void for_each_with_lookahead(std::size_t rows, Lookahead* ahead, Visit visit) {
 void add(const Search& search, const GroupId* ids) {
   const Buckets buckets = search.buckets;
   for (std::size_t row = 0; row < search.rows; ++row) {
-    __builtin_prefetch(buckets.slots + Buckets::kSlots * search.places.homes[row + kPrefetchDistance], 1);
     std::uint32_t at = search.places.homes[row];
     unsigned empty = 0;
     while ((empty = matching(buckets.slots + Buckets::kSlots * at, ~0U, 0)) == 0) at = buckets.next(at);

@@ -43,7 +43,7 @@ struct Buckets {
 
 /// Where a block of keys belong.
 struct Places {
-  std::array<std::uint32_t, kBlockRows + kPrefetchDistance> homes;
+  std::array<std::uint32_t, kBlockRows> homes;
   std::array<std::uint32_t, kBlockRows> tags;
 };
 
@@ -87,7 +87,7 @@ struct KeyLoops {
                     std::uint32_t* codes);
   /// `high` may be null.
   void (*pack)(const void* low, const void* high, std::size_t rows, std::uint64_t* words);
-  /// Fills the search's places.
+  /// Fills the search's places, and asks for their buckets.
   void (*hash)(Search& search);
   /// Settles the rows whose key is where it belongs, and lists the others. Returns how many those are.
   std::size_t (*find)(const Search& search, GroupId* ids, std::uint32_t* misses);

@@ -22,7 +22,7 @@ class KeyTable final : public KeyIndex {
 
   void write_keys(std::span<const GroupId> groups, std::span<ColumnBuilder> out) const override {
     for (std::size_t first = 0; first < groups.size(); first += kBlockRows) {
-      for (std::size_t i = 0; i < coders_.size(); ++i)
+      for (std::size_t i = 0; i < out.size(); ++i)
         coders_[i]->decode(groups.subspan(first, std::min(kBlockRows, groups.size() - first)), out[i]);
     }
   }

@@ -28,9 +28,7 @@ std::size_t LiveRows::admit(const GroupId* groups, std::size_t rows, Admission& 
     groups = kGroupZero.data();
   }
   const std::size_t dropped_before = admission.dropped;
-  const std::size_t prefetched = table_.is_distant() ? rows : 0;
   for (std::size_t row = 0; row < rows; ++row) {
-    if (row + kPrefetchDistance < prefetched) __builtin_prefetch(&counts[groups[row + kPrefetchDistance]], 1);
     std::int64_t& count = counts[groups[row]];
     count += admission.signs[row];
     if (count > 0) [[likely]]

@@ -1,6 +1,7 @@
 /// A short string is held in the key's own words. A long one is held in a pool, and the key has its number. A column
 /// that first comes as a dictionary has all its strings there, so that its part is small and dense.
 #include <algorithm>
+#include <numeric>
 
 #include "groups/dictionary_codes.hpp"
 #include "groups/key_bytes.hpp"
@@ -27,23 +28,31 @@ class TextCoder final : public KeyCoder {
   }
 
   void decode(std::span<const GroupId> groups, ColumnBuilder& out) const override {
-    for (const GroupId group : groups) {
-      std::array<char, kTextPadding> bytes{};
-      const std::uint64_t first = first_word(group);
-      if (first == kPooled) {
-        out.append_null();
-        continue;
+    constexpr std::size_t kRows = 256;
+    std::array<std::array<char, kTextPadding>, kRows> inline_texts;
+    Room<std::string_view, kRows> texts;
+    std::array<std::uint32_t, kRows> all_rows;
+    std::iota(all_rows.begin(), all_rows.begin() + std::min(kRows, groups.size()), 0);
+    for (; !groups.empty(); groups = groups.subspan(std::min(kRows, groups.size()))) {
+      const std::size_t rows = std::min(kRows, groups.size());
+      RowBits nulls{};
+      for (std::size_t part = 1; part < parts_.size(); ++part) {
+        const Strided<std::uint64_t> words = table_.stored<std::uint64_t>(parts_[part]);
+        for (std::size_t i = 0; i < rows; ++i) store(&inline_texts[i][8 * part - 1], 0, words[groups[i]]);
       }
-      const bool in_place = first < kPooled && !nested_;
-      char* const start = in_place ? out.append_text(first >> 56) : bytes.data();
-      store(start, 0, first);
-      for (std::size_t i = 1; i < parts_.size(); ++i)
-        store(start + 8 * i - 1, 0, table_.stored<std::uint64_t>(parts_[i])[group]);
-      if (in_place) continue;
-      const std::string_view text =
-          first < kPooled ? std::string_view(start, first >> 56) : pool_->text(static_cast<std::uint32_t>(first));
-      nested_ ? out.append(Reader(text).read<Value>())
-              : static_cast<void>(copy_padded_text(out.append_text(text.size()), text));
+      const Strided<char> firsts = table_.stored<char>(parts_[0]);
+      for (std::size_t i = 0; i < rows; ++i) {
+        const std::uint64_t first = first_word(&firsts[groups[i]]);
+        std::memcpy(inline_texts[i].data(), &first, 7);
+        if (first == kPooled) nulls[i / 64] |= std::uint64_t{1} << (i % 64);
+        texts[i] = first > kPooled ? pool_->text(static_cast<std::uint32_t>(first))
+                                   : std::string_view(inline_texts[i].data(), first == kPooled ? 0 : first >> 56);
+      }
+      for (std::size_t i = 0; nested_ && i < rows; ++i)
+        out.append(has_row(nulls.data(), i) ? Value() : Reader(texts[i]).read<Value>());
+      if (nested_) continue;
+      out.append_rows(Block{&out.type(), texts.data(), nullptr, false, true}, std::span(all_rows).first(rows));
+      out.apply_validity(complement(nulls.data(), rows).data(), rows);
     }
   }
 
@@ -53,7 +62,7 @@ class TextCoder final : public KeyCoder {
     const std::unique_ptr<TextPool> old = std::move(pool_);
     dictionary_.forget();
     for (std::size_t i = 0; old && i < groups.size(); ++i) {
-      const std::uint64_t first = first_word(groups[i]);
+      const std::uint64_t first = first_word(&table_.stored<char>(parts_[0])[groups[i]]);
       if (first <= kPooled) continue;
       const std::string_view text = old->text(static_cast<std::uint32_t>(first));
       std::uint32_t number = 0;
@@ -69,16 +78,15 @@ class TextCoder final : public KeyCoder {
     return *pool_;
   }
 
-  std::uint64_t first_word(GroupId group) const {
-    return all_pooled_ ? kPooled | table_.stored<std::uint32_t>(parts_[0])[group]
-                       : table_.stored<std::uint64_t>(parts_[0])[group];
+  std::uint64_t first_word(const char* stored) const {
+    return all_pooled_ ? kPooled | load<std::uint32_t>(stored) : load<std::uint64_t>(stored);
   }
 
   /// Calls `write(row, number)` for the rows that are set.
   template <class Write>
   void pool_rows(const PaddedTexts& texts, const std::uint64_t* chosen, const KeyRows& rows, Write write) {
     std::array<std::uint32_t, kBlockRows> listed;
-    std::array<std::string_view, kBlockRows> views;
+    Room<std::string_view, kBlockRows> views;
     std::array<std::uint32_t, kBlockRows> numbers;
     const std::size_t count = list_rows(chosen, rows.size, listed.data());
     if (count == 0) return;

@@ -69,7 +69,7 @@ void TextPool::number(std::span<const std::string_view> texts, Lookahead* ahead,
   if (4 * repeats < 3 * kSample) return number_each(texts, ahead, out);
 
   ++paths_[FastPath::KeyRuns];
-  std::array<std::string_view, kBlockRows> starts;
+  Room<std::string_view, kBlockRows> starts;
   std::array<std::uint32_t, kBlockRows> numbers;
   std::uint32_t run = 0;
   starts[0] = texts[0];
@@ -78,7 +78,7 @@ void TextPool::number(std::span<const std::string_view> texts, Lookahead* ahead,
     if (!same_text(texts[i], starts[run])) starts[++run] = texts[i];
     out[i] = run;
   }
-  number_each(std::span(starts).first(run + 1), ahead, numbers.data());
+  number_each({starts.data(), run + 1}, ahead, numbers.data());
   for (std::size_t i = 0; i < texts.size(); ++i) out[i] = numbers[out[i]];
 }
 
@@ -90,13 +90,12 @@ void TextPool::number_each(std::span<const std::string_view> texts, Lookahead* a
     hashes[i] = hash(texts[i]);
   }
   look_up(hashes.data(), texts, ahead, out);
-  const std::size_t prefetched = arena_.size() >= kPrefetchFromBytes / 2 ? texts.size() : 0;
+  for (std::size_t i = 0; arena_.size() >= kPrefetchFromBytes / 2 && i < texts.size(); ++i) {
+    const std::string_view held = text_at(table_[places_][out[i]]);
+    __builtin_prefetch(held.data(), 0, 2);
+    __builtin_prefetch(held.data() + held.size(), 0, 2);
+  }
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (i + kPrefetchDistance < prefetched) {
-      const std::string_view later = text_at(table_[places_][out[i + kPrefetchDistance]]);
-      __builtin_prefetch(later.data());
-      __builtin_prefetch(later.data() + later.size());
-    }
     if (i % Lookahead::kStepRows == 0 && ahead != nullptr) ahead->step();
     // A string whose hash is taken goes under the next.
     while (!same_text(text_at(table_[places_][out[i]]), texts[i]))

@@ -70,32 +70,34 @@ void WordTable::look_up(std::size_t rows, const std::uint64_t* mask, Lookahead* 
 
 bool WordTable::look_up_directly(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead,
                                  GroupId* __restrict out) {
-  std::array<std::uint32_t, kBlockRows + kPrefetchDistance> codes;
-  std::fill_n(&codes[parts_.empty() ? 0 : rows], kPrefetchDistance + (parts_.empty() ? rows : 0), 0);
+  std::array<std::uint32_t, kBlockRows> codes;
+  std::fill_n(codes.begin(), parts_.empty() ? rows : 0, 0);
   for (const Part& part : parts_) {
     if (!loops_.add_codes(part.values, part.narrow, rows, part.range, &part == parts_.data(), codes.data()))
       return false;
   }
   ++paths_[FastPath::DirectKeys];
   std::uint32_t* const tags = slots_.data();
-  const bool distant = bytes() >= kPrefetchFromBytes;
+#pragma GCC unroll 8
+  for (const std::uint32_t code : std::span(codes).first(bytes() >= 4 * kPrefetchFromBytes ? rows : 0))
+    __builtin_prefetch(tags + code, 1, 2);
   GroupId marks = 0;
-  for (std::size_t first = 0; first < rows; first += Lookahead::kStepRows) {
-    if (ahead != nullptr) ahead->step();
-    const std::size_t last = std::min(first + Lookahead::kStepRows, rows);
-    for (std::size_t row = first; distant && row < last; ++row)
-      __builtin_prefetch(tags + codes[row + kPrefetchDistance], 1);
-#pragma GCC unroll 4
-    for (std::size_t row = first; row < last; ++row) marks |= out[row] = tags[codes[row]] - 1;
+  for_each_with_lookahead(rows, ahead, [&](std::size_t row) { out[row] = tags[codes[row]]; });
+  for (std::size_t row = 0; row < rows; ++row) marks |= --out[row];
+  if (marks < kMaxGroups) {
+    table_.prefetch({out, rows});
+    return true;
   }
-  if (marks < kMaxGroups) return true;
 
+  // Of a run of one new key, only the first row is listed.
+  std::array<std::uint8_t, kBlockRows> missed;
+  const bool lists_all = mask != nullptr;
+  missed[0] = out[0] == kMissing ? 1 : 0;
+  for (std::size_t row = 1; row < rows; ++row)
+    missed[row] =
+        static_cast<std::uint8_t>(int{out[row] == kMissing} & int{(codes[row] != codes[row - 1]) | lists_all});
   std::array<std::uint32_t, kBlockRows> misses;
-  std::size_t count = 0;
-  for (std::uint32_t row = 0; row < rows; ++row) {
-    misses[count] = row;
-    count += out[row] == kMissing ? 1 : 0;
-  }
+  std::size_t count = list_marked(missed, rows, misses.data());
   if (mask != nullptr) count = only_masked(mask, misses.data(), count, out);
   table_.prepare(ids_.end() + count);
   std::size_t added = 0;
@@ -107,6 +109,11 @@ bool WordTable::look_up_directly(std::size_t rows, const std::uint64_t* mask, Lo
     }
     out[row] = tag - 1;
   }
+  marks = 0;
+  for (std::size_t row = 0; row < rows; ++row) marks |= out[row];
+  if (marks >= kMaxGroups)
+    for_each_with_lookahead(rows, ahead, [&](std::size_t row) { out[row] = tags[codes[row]] - 1; });
+  table_.prefetch({out, rows});
   for (PartId part = 0; part < parts_.size(); ++part) {
     visit_part(parts_[part].narrow, [&, values = parts_[part].values]<class T>(T) {
       const Strided<T> keys = stored<T>(part);

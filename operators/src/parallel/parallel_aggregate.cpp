@@ -16,13 +16,12 @@ namespace {
 
 /// Few enough that a worker's routed rows stay in the cache until their owners read them.
 constexpr std::size_t kRoutedRows = 32 * kBlockRows;
-constexpr std::size_t kFirstLocalRows = 64 * kBlockRows;
+constexpr std::size_t kFirstLocalRows = 128 * kBlockRows;
 constexpr std::size_t kMostLocalRows = 512 * kBlockRows;
-/// Up to this many rows in all, one table is done before a new thread would have started.
-constexpr std::size_t kRowsWorthLocals = 64 * kBlockRows;
-constexpr std::size_t kPiecesForEach = 16;
-/// Up to this many groups, one thread combines them sooner than all could share them out.
-constexpr std::size_t kGroupsCombinedAlone = 16 * kBlockRows;
+/// Up to this many rows, times the keys and calls that each goes through, one table is done before a second would pay.
+constexpr std::size_t kStepsWorthLocals = 320 * kBlockRows;
+/// Up to this much state, one thread combines it sooner than all could share it out.
+constexpr std::size_t kBytesCombinedAlone = std::size_t{1} << 19;
 
 struct Worker {
   explicit Worker(std::size_t workers) : router(workers) {}
@@ -73,6 +72,7 @@ class ParallelAggregate final : public Stage {
     return total;
   }
 
+  bool checks_rows() const override { return true; }
   void push(const Input& input, const Sink& sink) override {
     if (query_.idle_ttl > 0) now_ = job_.clock();
     if (input.batch.size > std::numeric_limits<std::uint32_t>::max()) fail("a batch passes the limit of 2^32 rows");
@@ -88,14 +88,17 @@ class ParallelAggregate final : public Stage {
   }
 
   void finish(const Sink& sink) override {
-    const std::size_t groups = combine_locals();
-    if (!all_[0].owned)
+    combine_locals();
+    if (!all_[0].owned) {
+      workers_.stop_threads();
       return workers_.run_here([&](std::size_t index) { index == 0 ? first_->finish(sink) : void(); });
-    run(groups, [&](std::size_t index) {
+    }
+    run(query_.emission == Emission::AtEnd ? state_in_rows() : 0, [&](std::size_t index) {
       Worker& worker = all_[index];
       if (worker.owned && (index == 0 || !query_.keys.empty()))
         worker.owned->finish([&](Batch batch) { worker.output.push_back(std::move(batch)); });
     });
+    workers_.stop_threads();
     for (Worker& worker : all_) {
       for (Batch& batch : std::exchange(worker.output, {})) sink(std::move(batch));
     }
@@ -153,19 +156,25 @@ class ParallelAggregate final : public Stage {
   }
 
   void push_locally(const Input& input, std::size_t first, std::size_t rows) {
-    // The first block is taken alone, so that all workers cut their sums alike.
-    const bool is_small = (rows_seen_ += rows) <= kRowsWorthLocals || rows < kRowsWorthThreads;
-    const std::size_t alone = is_small ? rows : all_[1].local ? 0 : kBlockRows;
-    if (alone > 0) first_->push(Share(input, first, alone, 0, 1).input(), nullptr);
-    if (alone == rows) return workers_.collect_metrics();
+    // The first block is taken alone, so that all workers cut their sums alike. It also shows how many rows pass.
+    const auto take_alone = [&](std::size_t count) {
+      if (count > 0) first_->push(Share(input, {first, count}).input(), nullptr);
+      first += count;
+      rows -= count;
+      rows_seen_ += count;
+    };
+    take_alone(rows_seen_ == 0 ? std::min(rows, kBlockRows) : 0);
+    if (rows < kRowsWorthThreads || (!all_[1].local && steps_with(rows) <= kStepsWorthLocals)) {
+      take_alone(rows);
+      return workers_.collect_metrics();
+    }
+    workers_.start_threads();
     make_all(&Worker::local);
     const std::size_t before = first_->key_count();
     std::size_t taken_by_first = 0;
-    const std::size_t pieces = std::min(kPiecesForEach * all_.size(), rows / (2 * kBlockRows));
-    workers_.share_out(pieces, [&](std::size_t index, std::size_t piece) {
-      const Share share(input, first + alone, rows - alone, piece, pieces);
-      all_[index].local->push(share.input(), nullptr);
-      if (index == 0) taken_by_first += share.batch.size;
+    workers_.share_out({first, rows}, [&](std::size_t index, RowRun run) {
+      all_[index].local->push(Share(input, run).input(), nullptr);
+      if (index == 0) taken_by_first += run.size;
     });
     ++job_.fast_paths[FastPath::LocalTables];
     local_rows_ = std::min(2 * local_rows_, kMostLocalRows);
@@ -173,6 +182,14 @@ class ParallelAggregate final : public Stage {
     make_all(&Worker::owned);
     combine_locals();
     is_local_ = false;
+  }
+
+  /// For the rows so far and so many more.
+  std::size_t steps_with(std::size_t rows) const {
+    const std::size_t passed = first_->filter() == nullptr ? rows_seen_ : first_->filter()->rows_passed();
+    const auto share = static_cast<double>(passed) / static_cast<double>(rows_seen_);
+    const auto for_each_row = 1 + share * static_cast<double>(query_.keys.size() + query_.calls.size());
+    return static_cast<std::size_t>(static_cast<double>(rows_seen_ + rows) * for_each_row);
   }
 
   /// Each key is added once by every worker that meets it, and once more by its owner. That costs more than routing
@@ -185,24 +202,22 @@ class ParallelAggregate final : public Stage {
     return (new_share > 0.3 && keys_midway > kMostKeys * (1 - new_share)) || (new_share > 0.1 && keys > 8 * kMostKeys);
   }
 
-  /// Leaves each key in one instance. Gives the number of groups.
-  std::size_t combine_locals() {
+  /// Leaves each key in one instance.
+  void combine_locals() {
+    if (!is_local_) return;
     std::size_t others = 0;
-    for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? worker.local->key_count() : 0;
-    if (is_local_ && !all_[0].owned && others <= kGroupsCombinedAlone) {
-      combine_in_first();
-    } else if (is_local_) {
-      combine_in_owners(others + first_->key_count());
-    }
-    std::size_t groups = 0;
-    for_each_instance([&](const GroupAggregate& instance) { groups += instance.key_count(); });
-    return groups;
+    for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? worker.local->bytes() : 0;
+    const bool is_little = others <= kBytesCombinedAlone || query_.keys.empty();
+    !all_[0].owned&& is_little ? combine_in_first() : combine_in_owners();
   }
+
+  /// About as much work as so many rows.
+  std::size_t state_in_rows() const { return bytes() / 32; }
 
   void combine_in_first() {
     for (const Worker& worker : std::span(all_).subspan(1)) {
       if (!worker.local) return;
-      const Batch keys = worker.local->all_keys();
+      const Batch keys = worker.local->prepare_to_be_combined();
       const std::vector<GroupId> ids = worker.local->key_ids().used();
       for_each_slice(Input{keys},
                      [&](const Slice& slice) { first_->combine(slice, *worker.local, &ids[slice.first]); });
@@ -211,12 +226,13 @@ class ParallelAggregate final : public Stage {
   }
 
   /// No key leaves a local table, so a key's place among all is its id.
-  void combine_in_owners(std::size_t groups) {
+  void combine_in_owners() {
+    const std::size_t groups = state_in_rows();
     make_all(&Worker::local);
     make_all(&Worker::owned);
     run(groups, [&](std::size_t index) {
       Worker& worker = all_[index];
-      const Batch keys = worker.local->all_keys();
+      const Batch keys = worker.local->prepare_to_be_combined();
       worker.router.add(keys, keys.columns.size());
       worker.router.sort();
       worker.routed = worker.router.sorted(keys);
@@ -239,6 +255,7 @@ class ParallelAggregate final : public Stage {
     for (ColumnBuilder& key : worker.computed_keys) key.clear();
     std::vector<const Column*> plain_keys(query_.keys.size());
     for_each_slice(share.input(), [&](const Slice& slice) {
+      share.batch.check_rows(slice.first, slice.size);
       const std::uint64_t* const mask = own.filter() == nullptr ? nullptr : own.filter()->passing(slice);
       const std::span<const KeyColumn> keys = own.key_columns(slice, mask);
       for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -264,7 +281,9 @@ class ParallelAggregate final : public Stage {
 
   void push_by_key(const Input& input, std::size_t first, std::size_t rows, const Sink& sink) {
     make_all(&Worker::owned);
-    run(rows, [&](std::size_t index) { route(all_[index], Share(input, first, rows, index, all_.size())); });
+    run(rows, [&](std::size_t index) {
+      route(all_[index], Share(input, RowRun{first, rows}.part(index, all_.size())));
+    });
     run(rows, [&](std::size_t index) {
       GroupAggregate& own = *all_[index].owned;
       const Sink keep = [&](Batch batch) { changes_[index].batch = std::move(batch); };

@@ -82,7 +82,7 @@ class ParallelStateless final : public Stage {
   void push_part(const Input& input, std::size_t first, std::size_t rows, const Sink& sink) {
     std::vector<Channel> channels(workers_.size());
     const auto work = [&](std::size_t worker, const Sink& out) {
-      stages_[worker]->push(Share(input, first, rows, worker, workers_.size()).input(), out);
+      stages_[worker]->push(Share(input, RowRun{first, rows}.part(worker, workers_.size())).input(), out);
     };
     workers_.run(
         [&](std::size_t worker) {

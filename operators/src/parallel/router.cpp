@@ -90,7 +90,9 @@ void Router::sort() {
 
 Column Router::sorted(std::size_t slot, const Column& column) {
   if (slot >= gatherers_.size()) gatherers_.resize(slot + 1);
-  return gatherers_[slot].gather(column, order());
+  Column result;
+  gatherers_[slot].gather(column, order(), result);
+  return result;
 }
 
 Batch Router::sorted(const Batch& batch) {

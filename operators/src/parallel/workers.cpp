@@ -15,8 +15,17 @@ Workers::Workers(Job& job) : shared_(job), jobs_(job.threads, job), last_gauges_
 
 Workers::~Workers() = default;
 
-void Workers::run(const std::function<void(std::size_t)>& task, const std::function<void()>& cancel) {
+void Workers::start_threads() {
   if (!pool_) pool_ = std::make_unique<Pool>(size());
+  pool_->start_threads();
+}
+
+void Workers::stop_threads() {
+  if (pool_) pool_->stop();
+}
+
+void Workers::run(const std::function<void(std::size_t)>& task, const std::function<void()>& cancel) {
+  start_threads();
   pool_->start(task);
   std::exception_ptr own_failure;
   try {
@@ -25,21 +34,28 @@ void Workers::run(const std::function<void(std::size_t)>& task, const std::funct
     own_failure = std::current_exception();
     if (cancel) cancel();
   }
-  const std::exception_ptr other_failure = pool_->wait();
+  const std::exception_ptr other_failure = pool_->finish();
   collect_metrics();
   if (own_failure || other_failure) std::rethrow_exception(own_failure ? own_failure : other_failure);
 }
 
-void Workers::share_out(std::size_t pieces, const std::function<void(std::size_t, std::size_t)>& task) {
-  std::vector<std::exception_ptr> failures(pieces);
+/// Runs start long, since each begins with nothing fetched, and grow shorter, so that all workers end together.
+void Workers::share_out(RowRun rows, const std::function<void(std::size_t, RowRun)>& task) {
+  constexpr std::size_t kShortest = 4 * kBlockRows;
+  std::vector<RowRun> runs;
+  while (rows.size > 0) {
+    runs.push_back({rows.first, std::min(std::max(rows.part(0, 2 * size()).size, kShortest), rows.size)});
+    rows = {rows.first + runs.back().size, rows.size - runs.back().size};
+  }
+  std::vector<std::exception_ptr> failures(runs.size());
   std::atomic<std::size_t> next = 0;
   run([&](std::size_t worker) {
-    for (std::size_t piece = next++; piece < pieces; piece = next++) {
+    for (std::size_t index = next++; index < runs.size(); index = next++) {
       try {
-        task(worker, piece);
+        task(worker, runs[index]);
       } catch (...) {
-        failures[piece] = std::current_exception();
-        next = pieces;
+        failures[index] = std::current_exception();
+        next = runs.size();
       }
     }
   });
@@ -64,12 +80,10 @@ void Workers::collect_metrics() {
   }
 }
 
-Share::Share(const Input& input, std::size_t first, std::size_t rows, std::size_t worker, std::size_t workers) {
-  const std::size_t each = (rows / kBlockRows / workers + 1) * kBlockRows;
-  const std::size_t start = std::min(worker * each, rows);
-  first_row = first + start;
-  batch = input.batch.slice(first_row, std::min(each, rows - start));
-  rows_before = input.rows_before + first_row;
+RowRun RowRun::part(std::size_t index, std::size_t count) const {
+  const std::size_t blocks = (size + kBlockRows - 1) / kBlockRows;
+  const auto start = [&](std::size_t at) { return std::min((blocks * at + count - 1) / count * kBlockRows, size); };
+  return {first + start(index), start(index + 1) - start(index)};
 }
 
 }  // namespace lanefold

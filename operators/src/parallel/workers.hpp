@@ -12,6 +12,14 @@ inline constexpr std::size_t kMaxThreads = 1024;
 
 class Pool;
 
+struct RowRun {
+  std::size_t first;
+  std::size_t size;
+
+  /// One of `count` runs of whole blocks, which are as equal as they can be.
+  RowRun part(std::size_t index, std::size_t count) const;
+};
+
 /// Threads that each work with a job of their own, so that functions share nothing.
 class Workers {
  public:
@@ -26,9 +34,12 @@ class Workers {
   /// Runs `task(worker)` for each worker, the first on this thread, and waits for all. Rethrows the first's failure.
   /// If this thread fails, `cancel` is called before the wait.
   void run(const std::function<void(std::size_t)>& task, const std::function<void()>& cancel = nullptr);
-  /// Runs `task(worker, piece)` for each piece on the next worker that is free, so that none waits for one that is slow
-  /// or late. Rethrows the failure of the first piece that has one.
-  void share_out(std::size_t pieces, const std::function<void(std::size_t, std::size_t)>& task);
+  /// Runs `task(worker, run)` for runs of the rows, each on the next worker that is free, so that none waits for one
+  /// that is slow or late. Rethrows the failure of the first run that has one.
+  void share_out(RowRun rows, const std::function<void(std::size_t, RowRun)>& task);
+  /// Threads take a while to start and to end. These let them do so while this one has other work.
+  void start_threads();
+  void stop_threads();
   /// As `run`, but on this thread alone, for work too small to hand out.
   void run_here(const std::function<void(std::size_t)>& task);
   /// Moves the workers' metrics to the shared job.
@@ -41,9 +52,12 @@ class Workers {
   std::unique_ptr<Pool> pool_;
 };
 
-/// The part of `input` that falls to a worker when rows [first, first + rows) are dealt out in runs of whole blocks.
+/// Rows of an input, as a batch of their own.
 struct Share {
-  Share(const Input& input, std::size_t first, std::size_t rows, std::size_t worker, std::size_t workers);
+  Share(const Input& input, RowRun rows)
+      : first_row(rows.first),
+        batch(input.batch.slice(rows.first, rows.size)),
+        rows_before(input.rows_before + rows.first) {}
 
   std::size_t first_row;
   Batch batch;

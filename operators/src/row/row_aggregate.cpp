@@ -11,6 +11,7 @@ class RowAggregate final : public GroupAggregate {
  private:
   [[gnu::flatten]] void take_all(const Input& input, const Sink& sink) override {
     for_each_slice(input, [&](const Slice& slice) {
+      input.batch.check_rows(slice.first, slice.size);
       if (!keyed_ && !filter_) only_key();
       for (std::size_t row = slice.first; row < slice.first + slice.size; ++row) {
         if (filter_ && !is_true(filter_->condition().evaluate_row(input, row))) continue;

@@ -81,10 +81,12 @@ using DecimalWeightedAvg = DecimalMean<WeightedAvg<Int128>>;
 template <int LostDegrees, bool Root>
 struct Spread {
   Int128 unit = 1;  ///< What 1 is, as an unscaled DECIMAL.
+  bool updating = false;
   bool provisional = false;
 
   void open(const Context& context) {
     unit = kPowersOfTen[static_cast<std::size_t>(context.arguments[0].type.scale)];
+    updating = context.updating;
     provisional = context.provisional;
   }
   static auto terms(Lanes auto x) { return std::tuple{kOne, x, product(x, x)}; }
@@ -92,7 +94,7 @@ struct Spread {
   template <class S>
   std::optional<double> get_value(const IntegerSum& count, const S& total, const S& squares) const {
     const auto n = count.as<Int128>();
-    if (n <= 0) return std::nullopt;
+    if (n <= (updating ? 0 : LostDegrees)) return std::nullopt;
     const Rounded dividend = spread(count, total, squares);
     const bool overdrawn = dividend.head < 0 || (n == 1 && dividend.head > 0);
     if (overdrawn && !provisional) fail_as_overdrawn();

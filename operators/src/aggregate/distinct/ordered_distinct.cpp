@@ -1,8 +1,8 @@
-#include "aggregate/distinct.hpp"
+#include "aggregate/distinct/distinct.hpp"
 
 #include <algorithm>
 
-#include "aggregate/distinct_values.hpp"
+#include "aggregate/distinct/distinct_values.hpp"
 #include "groups/key_bytes.hpp"
 
 namespace lanefold {
@@ -15,12 +15,13 @@ bool has_floats(const Type& type) {
 
 class OrderedDistinct final : public Accumulator {
  public:
-  OrderedDistinct(const Resolution& call, std::unique_ptr<Accumulator> inner)
+  OrderedDistinct(const Resolution& call, std::unique_ptr<Accumulator> inner, bool saves_copies)
       : Accumulator(*call.overload, call.context),
         inner_(std::move(inner)),
         rules_{!ignores_order(*call.overload), call.overload->info.order_dependent && call.context.updating,
                call.context.partial},
         final_only_(call.context.final_only),
+        saves_copies_(saves_copies),
         readers_(call.context.arguments.size()) {
     for (const Argument& argument : call.context.arguments) {
       types_.push_back(argument.type);
@@ -77,7 +78,9 @@ class OrderedDistinct final : public Accumulator {
 
   void save(GroupId group, Writer& writer) override {
     restore_order(group);
-    save_distinct(changes_of(group), rules_.partial ? nullptr : inner_.get(), group, writer);
+    std::vector<DistinctValues::Change> changes = changes_of(group);
+    for (DistinctValues::Change& change : changes) change.copies = saves_copies_ ? change.copies : 1;
+    save_distinct(changes, rules_.partial ? nullptr : inner_.get(), group, writer);
   }
   void restore(GroupId group, Reader& reader) override {
     read_entries(reader, [&](std::string_view key, std::int64_t copies) { count(group, key, copies); });
@@ -163,6 +166,7 @@ class OrderedDistinct final : public Accumulator {
   std::unique_ptr<Accumulator> inner_;
   DistinctValues::Rules rules_;
   bool final_only_;
+  bool saves_copies_;
   /// -0.0 and 0.0 are one value here, so the inner aggregate must be given, and later retract, just one of them.
   bool normalizes_ = false;
   std::vector<Type> types_;
@@ -177,8 +181,9 @@ class OrderedDistinct final : public Accumulator {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_ordered_distinct(const Resolution& call, std::unique_ptr<Accumulator> inner) {
-  return std::make_unique<OrderedDistinct>(call, std::move(inner));
+std::unique_ptr<Accumulator> make_ordered_distinct(const Resolution& call, std::unique_ptr<Accumulator> inner,
+                                                   bool saves_copies) {
+  return std::make_unique<OrderedDistinct>(call, std::move(inner), saves_copies);
 }
 
 }  // namespace lanefold

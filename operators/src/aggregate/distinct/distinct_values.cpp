@@ -1,4 +1,4 @@
-#include "aggregate/distinct_values.hpp"
+#include "aggregate/distinct/distinct_values.hpp"
 
 #include <algorithm>
 

@@ -13,7 +13,7 @@ inline bool ignores_order(const Overload& overload) {
   return overload.implementation.summed || overload.info.exact_merge;
 }
 
-/// Writes the saved form of both kinds. Merging replays the values, so a partial state has no `inner`.
+/// Writes the saved form of all kinds. Merging replays the values, so a partial state has no `inner`.
 void save_distinct(const auto& changes, Accumulator* inner, GroupId group, Writer& writer) {
   writer.write_count(changes.size());
   for (const auto& [value, copies] : changes) {
@@ -25,16 +25,18 @@ void save_distinct(const auto& changes, Accumulator* inner, GroupId group, Write
   writer.write_text(state.bytes());
 }
 
-/// With a map for each group, which keeps the order of the values.
-std::unique_ptr<Accumulator> make_ordered_distinct(const Resolution& call, std::unique_ptr<Accumulator> inner);
+/// With a map for each group, which keeps the order of the values. Where a log could serve, it saves what that would:
+/// one copy of each value.
+std::unique_ptr<Accumulator> make_ordered_distinct(const Resolution& call, std::unique_ptr<Accumulator> inner,
+                                                   bool saves_copies);
 /// With one table of (group, value), for a function that ignores order and whose arguments are not nested.
 std::unique_ptr<Accumulator> make_distinct_set(const Resolution& call, std::unique_ptr<Accumulator> inner);
+/// With a log of (group, value), for the same functions, if the input only inserts and each group is emitted once.
+std::unique_ptr<Accumulator> make_distinct_log(const Resolution& call, std::unique_ptr<Accumulator> inner);
 
-inline std::unique_ptr<Accumulator> make_distinct(const Resolution& call, std::unique_ptr<Accumulator> inner) {
+inline bool fits_distinct_set(const Resolution& call) {
   const auto is_flat = [](const Argument& argument) { return argument.type.children.empty(); };
-  const bool fits_set = ignores_order(*call.overload) && inner->backend() != Backend::Row &&
-                        std::ranges::all_of(call.context.arguments, is_flat);
-  return (fits_set ? make_distinct_set : make_ordered_distinct)(call, std::move(inner));
+  return ignores_order(*call.overload) && std::ranges::all_of(call.context.arguments, is_flat);
 }
 
 }  // namespace lanefold

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "aggregate/distinct.hpp"
-#include "groups/key_bytes.hpp"
+#include "aggregate/distinct/distinct.hpp"
+#include "aggregate/distinct/value_columns.hpp"
 #include "groups/key_index.hpp"
 
 namespace lanefold {
@@ -23,12 +23,11 @@ class DistinctSet final : public Accumulator {
         updating_(call.context.updating),
         paths_(call.context.job->fast_paths),
         sets_(table().add<Set>()),
-        entries_(entry_table_.add<Entry>()) {
-    types_.emplace_back(TypeId::Int);
-    for (const Argument& argument : call.context.arguments) types_.push_back(argument.type);
-    for (const Type& type : types_) values_.emplace_back(type);
-    readers_.resize(types_.size());
-    index_ = make_key_table(types_, *call.context.job, entry_table_);
+        entries_(entry_table_.add<Entry>()),
+        values_(call.context.arguments) {
+    std::vector<Type> types = values_.types();
+    types.push_back(number_type_);
+    index_ = make_key_table(types, *call.context.job, entry_table_);
   }
 
   void close() override { inner_->close(); }
@@ -73,25 +72,19 @@ class DistinctSet final : public Accumulator {
 
   void save(GroupId group, Writer& writer) override {
     const std::vector<GroupId> ids = read_values(group);
-    std::vector<const Column*> columns;
-    for (ColumnBuilder& column : std::span(values_).subspan(1)) columns.push_back(&column.view());
-    std::vector<std::pair<std::string, std::int64_t>> changes;
-    std::vector<Datum> value(columns.size());
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      std::ranges::transform(columns, value.begin(), [&](const Column* column) { return column->at(i); });
-      changes.emplace_back(encoder_.encode_row(value, std::span(types_).subspan(1)), entry(ids[i]).copies);
-    }
+    auto changes = values_.encoded();
+    for (std::size_t i = 0; i < ids.size(); ++i) changes[i].second = entry(ids[i]).copies;
     std::ranges::sort(changes);
     save_distinct(changes, partial_ ? nullptr : inner_.get(), group, writer);
   }
   void restore(GroupId group, Reader& reader) override {
-    add_values(group, read_saved(reader), false);
+    add_values(group, values_.read_saved(reader), false);
     Reader inner(reader.read_text());
     if (!partial_) inner_->restore(group, inner);
     inner.expect_end();
   }
   void merge_saved(GroupId group, Reader& reader) override {
-    add_values(group, read_saved(reader), !partial_);
+    add_values(group, values_.read_saved(reader), !partial_);
     reader.read_text();
   }
 
@@ -123,7 +116,7 @@ class DistinctSet final : public Accumulator {
     arguments_.assign(rows.arguments.begin(), rows.arguments.end());
     normalized_.reserve(arguments_.size() * rows.size * sizeof(double));
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      visit_storage(types_[i + 1].storage(),
+      visit_storage(values_.types()[i].storage(),
                     [&, out = normalized_.data() + i * rows.size * sizeof(double)]<class T>(T) {
                       if constexpr (std::floating_point<T>) {
                         for (std::size_t row = 0; row < rows.size; ++row)
@@ -144,8 +137,9 @@ class DistinctSet final : public Accumulator {
         number = numbers_.take();
       numbers[row] = number;
     }
-    columns_.assign(1, {.block = {types_.data(), numbers.data()}});
+    columns_.clear();
     for (const Block& argument : rows.arguments) columns_.push_back({.block = argument});
+    columns_.push_back({.block = {&number_type_, numbers.data()}});
     index_->look_up({columns_, rows.size, counted, rows.ahead}, ids);
     ++paths_[FastPath::DistinctSet];
   }
@@ -273,30 +267,16 @@ class DistinctSet final : public Accumulator {
   std::vector<GroupId> read_values(GroupId group) {
     std::vector<GroupId> ids;
     for (GroupId id = set_of(group).first; id != kNone; id = entry(id).next) ids.push_back(id);
-    for (ColumnBuilder& column : values_) column.clear();
-    index_->write_keys(ids, values_);
+    index_->write_keys(ids, values_.cleared());
     return ids;
-  }
-
-  /// Into `values_`. Gives their copies.
-  std::vector<std::int64_t> read_saved(Reader& reader) {
-    for (ColumnBuilder& column : values_) column.clear();
-    std::vector<std::int64_t> copies;
-    for (std::size_t left = reader.read_size(); left > 0; --left) {
-      decode_key(reader.read_text(), std::span(values_).subspan(1));
-      copies.push_back(reader.read_signed());
-    }
-    return copies;
   }
 
   /// From `values_`.
   void add_values(GroupId group, std::span<const std::int64_t> copies, bool passes_on) {
-    std::vector<Block> blocks(types_.size() - 1);
     const std::vector<GroupId> groups(std::min(copies.size(), kBlockRows), group);
     for (std::size_t first = 0; first < copies.size(); first += kBlockRows) {
       const std::size_t size = std::min(kBlockRows, copies.size() - first);
-      for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = readers_[i].read(values_[i + 1].view(), first, size);
-      const GroupRows changes = only_changes({blocks, size, groups.data()}, &copies[first], nullptr);
+      const GroupRows changes = only_changes({values_.read(first, size), size, groups.data()}, &copies[first], nullptr);
       try {
         if (passes_on) inner_->update(changes);
       } catch (const RowError& error) {
@@ -310,7 +290,7 @@ class DistinctSet final : public Accumulator {
   bool final_only_;
   bool updating_;
   FastPathCounts& paths_;
-  std::vector<Type> types_;  ///< The set's number, then the arguments.
+  Type number_type_ = TypeId::Int;
   GroupTable entry_table_;
   GroupTable::Field<Set> sets_;
   GroupTable::Field<Entry> entries_;
@@ -322,9 +302,7 @@ class DistinctSet final : public Accumulator {
   Buffer normalized_;
   std::array<std::int8_t, kBlockRows> changes_{};
   std::vector<std::pair<GroupId, GroupId>> emptied_;
-  std::vector<ColumnBuilder> values_;
-  std::vector<BlockReader> readers_;
-  KeyEncoder encoder_;
+  ValueColumns values_;
 };
 
 }  // namespace
