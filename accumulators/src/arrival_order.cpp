@@ -10,7 +10,7 @@ namespace lanefold::builtins {
 namespace {
 
 std::size_t hash_of_bytes(const void* bytes, std::size_t size) {
-  // An address differs from process to process, so no input can be made to collide.
+  // An address differs from process to process, so input cannot easily be made to collide.
   static const char anchor = 0;
   return XXH3_64bits_withSeed(bytes, size, reinterpret_cast<std::uintptr_t>(&anchor));
 }
@@ -33,6 +33,13 @@ std::size_t hash_of(const Value& value) {
       value.variant());
 }
 
+/// Up to this many items, a search costs less than a map does.
+template <class Item>
+constexpr std::size_t kMostSearched = std::is_integral_v<Item> ? 512 : 32;
+
+/// The map goes by the low bits.
+std::size_t bit_of(std::size_t hash) { return hash >> 32 & 255; }
+
 }  // namespace
 
 template <class Item>
@@ -42,8 +49,11 @@ std::size_t Ledger<Item>::Hash::operator()(const Item& item) const {
 
 template <class Item>
 bool Ledger<Item>::has_retraction(const Item& item) const {
-  if (retracted_items_ == 0) return false;
-  const auto entry = counts_.find(item);
+  if (!has_retractions()) return false;
+  const std::size_t hash = hash_of(item);
+  if (!may_be_retracted_[bit_of(hash)]) return false;
+  if (std::ranges::find(waiting_, item) != waiting_.end()) return true;
+  const auto entry = counts_.find(item, hash);
   return entry != counts_.end() && entry->second.retracted > 0;
 }
 
@@ -57,22 +67,50 @@ template <class Item>
 void Ledger<Item>::remove(Item item, End watched, std::uint64_t times) {
   if (!items().empty() && (item == order_[first_] || (watched == End::Last && item == order_.back())))
     ends_are_live_ = false;
+  may_be_retracted_[bit_of(hash_of(item))] = true;
+  retractions_since_sweep_ += times;
+  if (times != 1) return count_retractions(std::move(item), times);
+  if (waiting_.size() == kMostSearched<Item> / 8) count_waiting();
+  waiting_.push_back(std::move(item));
+}
+
+template <class Item>
+void Ledger<Item>::count_retractions(Item item, std::uint64_t times) {
   std::uint64_t& retracted = counts_[std::move(item)].retracted;
   retracted_items_ -= retracted > 0 ? 1 : 0;
   retracted += times;
   retracted_items_ += retracted > 0 ? 1 : 0;
-  retractions_since_sweep_ += times;
+}
+
+template <class Item>
+void Ledger<Item>::count_waiting() {
+  for (; !waiting_.empty(); waiting_.pop_back()) count_retractions(std::move(waiting_.back()), 1);
 }
 
 template <class Item>
 bool Ledger<Item>::cancel(std::size_t place) {
+  if (!has_retraction(order_[place])) return false;
+  const auto waiting = std::ranges::find(waiting_, order_[place]);
+  if (waiting != waiting_.end() && place >= counted_) {
+    std::iter_swap(waiting, waiting_.end() - 1);
+    waiting_.pop_back();
+    return true;
+  }
+  count_waiting();
   const auto entry = counts_.find(order_[place]);
-  if (entry == counts_.end() || entry->second.retracted == 0) return false;
   Count& count = entry.value();
   retracted_items_ -= --count.retracted == 0 ? 1 : 0;
   count.copies -= place < counted_ ? 1 : 0;
   if (count.copies == 0 && count.retracted == 0) counts_.erase(entry);
   return true;
+}
+
+template <class Item>
+std::uint64_t Ledger<Item>::copies_of_last() {
+  if (items().size() <= kMostSearched<Item>)
+    return static_cast<std::uint64_t>(std::ranges::count(items(), order_.back()));
+  for (; counted_ < order_.size(); ++counted_) ++counts_[order_[counted_]].copies;
+  return counts_.at(order_.back()).copies;
 }
 
 template <class Item>
@@ -82,11 +120,13 @@ void Ledger<Item>::tidy(End watched) {
     counted_ = std::max(counted_, first_);
     // The newest copy of an item is the last to go.
     while (watched == End::Last && !items().empty() && has_retraction(order_.back())) {
-      for (; counted_ < order_.size(); ++counted_) ++counts_[order_[counted_]].copies;
-      if (const Count& count = counts_.at(order_.back()); count.retracted < count.copies) break;
-      cancel(counted_ - 1);
+      if (const std::uint64_t copies = copies_of_last(); copies > 1) {
+        count_waiting();
+        if (counts_.at(order_.back()).retracted < copies) break;
+      }
+      cancel(order_.size() - 1);
       order_.pop_back();
-      --counted_;
+      counted_ = std::min(counted_, order_.size());
     }
   }
   if (2 * std::max(retractions_since_sweep_, first_) > order_.size()) sweep();
@@ -105,21 +145,25 @@ void Ledger<Item>::sweep() {
   order_ = std::move(live);
   counted_ = counted;
   first_ = retractions_since_sweep_ = 0;
+  if (!has_retractions()) may_be_retracted_.reset();
   if (counts_.bucket_count() > 8 * counts_.size() + 16) counts_.rehash(0);
 }
 
 template <class Item>
 bool Ledger<Item>::is_overdrawn() const {
-  if (retracted_items_ == 0) return false;
+  if (!has_retractions()) return false;
   Ledger swept = *this;
   swept.sweep();
-  return swept.retracted_items_ > 0;
+  return swept.has_retractions();
 }
 
 template <class Item>
 std::vector<std::pair<Item, std::uint64_t>> Ledger<Item>::retractions() const {
   std::vector<std::pair<Item, std::uint64_t>> all;
-  for (const auto& [item, count] : counts_) {
+  Ledger counted;
+  counted.counts_ = counts_;
+  for (const Item& item : waiting_) counted.count_retractions(item, 1);
+  for (const auto& [item, count] : counted.counts_) {
     if (count.retracted > 0) all.emplace_back(item, count.retracted);
   }
   return all;
@@ -130,7 +174,7 @@ std::size_t Ledger<Item>::heap_bytes() const {
   // A bucket also holds its distance from home, padded.
   std::size_t total = counts_.bucket_count() * (sizeof(std::pair<Item, Count>) + alignof(Item));
   for (const auto& [item, count] : counts_) total += lanefold::heap_bytes(item);
-  return total + lanefold::heap_bytes(order_);
+  return total + lanefold::heap_bytes(order_) + lanefold::heap_bytes(waiting_);
 }
 
 template class Ledger<std::uint64_t>;

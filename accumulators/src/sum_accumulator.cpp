@@ -123,6 +123,8 @@ void SumAccumulator::write_totals(std::size_t count, ColumnBuilder& out) {
     totals[i].units = term.units;
     for (std::size_t place = 0; place < 3; ++place)
       totals[i].limbs[place] = term.limbs[place] == SumTable::kNoLimb ? nullptr : sums_->running(term.limbs[place]);
+    static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
+    if (term.kind == TermKind::Float && totals[i].limbs[1] == nullptr) totals[i].limbs[1] = kZeros.data();
     const auto is_below = [&](std::size_t place, int bits) {
       return code().limbs->all_within(totals[i].limbs[place], count, bits);
     };

@@ -38,7 +38,7 @@ bool SumAccumulator::reduce(const GroupRows& rows) {
     if (term.is_shared) continue;
     if (term.kind == TermKind::Count) sums_->give_count(term.id, rows);
     for (std::size_t place = 0; term.kind != TermKind::Count && place < limb_count(term.kind); ++place)
-      sums_->add_to_total(sums_->term(term.id).limbs[place], 0, buffer.limbs[term.first_limb + place]);
+      sums_->add_to_total(sums_->limb_at(term.id, place), 0, buffer.limbs[term.first_limb + place]);
   }
   return true;
 }
@@ -47,7 +47,13 @@ void SumAccumulator::cut(const GroupRows& rows) {
   LimbBuffer buffer = prepare_limbs(rows);
   misfits_.clear();
   const std::int8_t* signs = rows.signs;
-  if (cuts_ && !run_on_lanes(map_, function_, rows.arguments, rows.size, &buffer)) {
+  const auto all_fit = [&](std::int64_t* misfit) {
+    LimbBuffer given{buffer.units, buffer.limbs, misfit};
+    return run_on_lanes(map_, function_, rows.arguments, rows.size, &given);
+  };
+  // Which rows do not fit is noted only once some have not.
+  had_misfits_ = cuts_ && (had_misfits_ || !all_fit(nullptr)) && !all_fit(buffer.misfit);
+  if (had_misfits_) {
     // What lies under a NULL is often NaN, and needs no more than this.
     std::int64_t counted = signs == nullptr ? 1 : 0;
     for (std::size_t row = 0; signs != nullptr && row < rows.size; ++row)

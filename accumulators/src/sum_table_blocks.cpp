@@ -28,7 +28,7 @@ SumTable::TermId SumTable::add_term(TermKind kind, std::vector<std::size_t> iden
   }
   Term term{kind, is_float(kind) ? float_count_++ : integer_count_++, std::move(identity)};
   const auto other_count = std::ranges::find(terms_, TermKind::Count, &Term::kind);
-  for (std::size_t i = 0; i < lanefold::limb_count(kind); ++i)
+  for (std::size_t i = 0; i < (kind == TermKind::Float ? 1 : lanefold::limb_count(kind)); ++i)
     term.limbs[i] = kind == TermKind::Count && other_count != terms_.end() ? other_count->limbs[0] : new_limb();
   terms_.push_back(std::move(term));
   return terms_.size() - 1;
@@ -129,8 +129,12 @@ void SumTable::give_integers(TermId id, const std::int64_t* amounts, const std::
 
 void SumTable::give_floats(TermId id, std::int64_t* amounts, const std::int8_t* signs, std::size_t rows) {
   for (std::size_t i = 0; i < lanefold::limb_count(terms_[id].kind); ++i, amounts += kLimbStride) {
+    const bool is_absent = terms_[id].limbs[i] == kNoLimb;
+    if (is_absent && loops_.all_zero(amounts, rows)) return;
     if (signs != nullptr) loops_.apply_signs(amounts, signs, rows, amounts);
-    limbs_[terms_[id].limbs[i]].amounts = amounts;
+    if (is_absent && signs != nullptr && loops_.all_zero(amounts, rows)) return;
+    const std::size_t limb = limb_at(id, i);
+    limbs_[limb].amounts = amounts;
   }
 }
 
@@ -142,11 +146,11 @@ Scattering SumTable::way_for(const GroupRows& rows) const {
   constexpr std::size_t kSample = 64;
   // From this length on, the one branch that a run costs is less than its rows would wait on each other's stores.
   constexpr std::size_t kShortestRun = 8;
-  std::size_t changes = rows.size > kSample ? 0 : kSample;
-  for (std::size_t row = 0; rows.size > kSample && row < kSample; ++row)
-    changes += rows.groups[row] != rows.groups[row + 1] ? 1 : 0;
-  if (changes == 0) return Scattering::LongRuns;
-  if (changes * kShortestRun <= kSample) return Scattering::Runs;
+  if (rows.groups == nullptr) return Scattering::LongRuns;
+  if (rows.size <= kSample) return Scattering::Rows;
+  std::uint32_t changes = 0;
+  for (std::size_t row = 0; row < kSample; ++row) changes += rows.groups[row] != rows.groups[row + 1] ? 1 : 0;
+  if (changes * kShortestRun <= kSample) return changes == 0 ? Scattering::LongRuns : Scattering::Runs;
   return rows.size >= 4 * kSample && table_.size() <= kMostCopiedGroups ? Scattering::Copied : Scattering::Rows;
 }
 
@@ -154,7 +158,7 @@ void SumTable::scatter(const GroupRows& block) {
   GroupRows rows = block;
   if (rows.groups == nullptr) rows.groups = kGroupZero.data();
   lay_out();
-  const Scattering way = block.groups == nullptr ? Scattering::LongRuns : way_for(rows);
+  const Scattering way = way_for(block);
   if (way != Scattering::Rows) ++paths_[way == Scattering::Copied ? FastPath::CopiedTotals : FastPath::SumRuns];
   for (auto& [window, members] : windows_) {
     for (std::size_t i = 0; i < window.width; ++i)
@@ -178,19 +182,27 @@ std::size_t SumTable::scan(const GroupRows& rows, const Step* steps, std::size_t
   const GroupId* const groups = rows.groups == nullptr ? kGroupZero.data() : rows.groups;
   std::size_t count = 0;
   std::uint64_t reach = 0;
-  for (std::size_t limb = 0; limb < limbs_.size(); ++limb) {
+  const auto scan_limb = [&](std::size_t limb, auto step_at) {
     const Strided<std::int64_t> all = totals(limb);
     const std::int64_t* const added = amounts(limb);
     std::int64_t* __restrict out = running(limb);
-    count = 0;
+    std::size_t emitted = 0;
+    std::uint64_t reached = 0;
 #pragma GCC unroll 4
-    for (std::size_t row = first; row < last; ++row) {
+    for (std::size_t row = first, end = last; row < end; ++row) {
       std::int64_t& total = all[groups[row]];
-      const std::int64_t after = steps[row] == Step::Retire ? 0 : total + load<std::int64_t>(added, row);
-      out[count] = total = after;
-      count += steps[row] == Step::Emit ? 1 : 0;
-      reach |= static_cast<std::uint64_t>(after + (std::int64_t{1} << kTotalBits));
+      const std::int64_t after = step_at(row) == Step::Retire ? 0 : total + load<std::int64_t>(added, row);
+      out[emitted] = total = after;
+      emitted += step_at(row) == Step::Emit ? 1 : 0;
+      reached |= static_cast<std::uint64_t>(after + (std::int64_t{1} << kTotalBits));
     }
+    count = emitted;
+    reach |= reached;
+  };
+  const bool all_emit = all_steps_emit({steps + first, steps + last});
+  for (std::size_t limb = 0; limb < limbs_.size(); ++limb) {
+    all_emit ? scan_limb(limb, [](std::size_t) { return Step::Emit; })
+             : scan_limb(limb, [steps](std::size_t row) { return steps[row]; });
   }
   has_large_totals_ = has_large_totals_ || reach >> (kTotalBits + 1) != 0;
   return count;

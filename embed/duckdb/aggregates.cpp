@@ -45,6 +45,7 @@ void update_block(Home& own, duckdb_data_chunk chunk, const duckdb_aggregate_sta
   std::vector<std::uint32_t> elsewhere;
   {
     const std::lock_guard lock(own.mutex);
+    for (std::size_t row = 0; row < rows; ++row) __builtin_prefetch(states[row], 1, 2);
     for (std::uint32_t row = 0; row < rows; ++row) {
       State& state = state_of(states[row]);
       if (state.home != &own) [[unlikely]] {
@@ -85,6 +86,7 @@ void update(duckdb_function_info info, duckdb_data_chunk chunk, duckdb_aggregate
 
 void combine(duckdb_function_info info, duckdb_aggregate_state* sources, duckdb_aggregate_state* targets, idx_t count) {
   guard(duckdb_aggregate_function_set_error, info, [&] {
+    for (idx_t i = 0; i < count; ++i) __builtin_prefetch(targets[i], 1, 2);
     // In order, since one target may take several sources. The locks are kept for as long as the homes stay the same.
     for (idx_t i = 0; i < count;) {
       Home* from = state_of(sources[i]).home;

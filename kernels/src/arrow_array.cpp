@@ -162,16 +162,19 @@ Column kind_codes(const Batch& batch) {
 Column kind_names(const Batch& batch) {
   const std::size_t rows = batch.size;
   if (rows > std::numeric_limits<std::int32_t>::max() / 2) fail("the row kinds pass the limit of 2 GiB in one batch");
-  std::array<std::uint16_t, 4> names;
-  for (std::size_t code = 0; code < names.size(); ++code)
-    names[code] = load<std::uint16_t>(to_string(static_cast<RowKind>(code)).data(), 0);
+  const auto name_of = [](RowKind kind) { return load<std::uint16_t>(to_string(kind).data(), 0); };
+  const std::array names{name_of(RowKind{0}), name_of(RowKind{1}), name_of(RowKind{2}), name_of(RowKind{3})};
 
   const auto buffer = std::make_shared<Buffer>();
   char* offsets = buffer->extend(4 * (rows + 1) + 2 * rows);
   char* text = offsets + 4 * (rows + 1);
-  for (std::size_t row = 0; row <= rows; ++row) store(offsets, row, static_cast<std::uint32_t>(2 * row));
+  for (std::uint32_t row = 0, end = 0; row <= rows; ++row, end += 2) store(offsets, row, end);
   if (const RowKind* codes = batch.kind_codes()) {
-    for (std::size_t row = 0; row < rows; ++row) store(text, row, names[static_cast<std::size_t>(codes[row])]);
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::uint16_t name = 0;  // Compilers put this on lanes, but not a lookup.
+      for (std::uint8_t code = 0; code < 4; ++code) name |= codes[row] == RowKind{code} ? names[code] : 0;
+      store(text, row, name);
+    }
   } else {
     for (std::size_t row = 0; row < rows; ++row) store(text, row, names[0]);
   }

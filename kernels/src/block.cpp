@@ -36,7 +36,7 @@ Block BlockReader::read_text(Block block, const Column& column, std::size_t firs
   const std::size_t begin = column.start_of(first);
   const std::size_t size = column.start_of(first + rows) - begin;
   const char* text = column.text + begin;
-  block.padded = begin + size + kTextPadding <= column.start_of(column.size);
+  block.padded = column.has_slack || begin + size + kTextPadding <= column.start_of(column.size);
   if (!block.padded && size <= kMostCopiedBytes) {
     // Copying the end of a column once costs less than careful reads of each of its strings.
     text_.reserve(size);

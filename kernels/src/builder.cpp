@@ -24,6 +24,15 @@ std::size_t entry_width(const Type& type) {
 
 bool is_fixed(Storage storage) { return storage != Storage::Text && storage != Storage::Cell; }
 
+/// As `copy_padded_text`, for strings of up to twice the size.
+[[gnu::always_inline]] inline char* copy_in_two(char* out, std::string_view text) {
+  if (text.size() > 2 * kTextPadding) return copy_text(out, text);
+  const std::size_t second = std::max(text.size(), kTextPadding) - kTextPadding;
+  std::memcpy(out, text.data(), kTextPadding);
+  std::memcpy(out + second, text.data() + second, kTextPadding);
+  return out + text.size();
+}
+
 void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> rows, void* to) {
   if (rows.empty()) return;
   if (rows.back() - rows.front() == rows.size() - 1) {
@@ -46,6 +55,7 @@ void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> 
 ColumnBuilder::ColumnBuilder(const Type& type) : width_(entry_width(type)) {
   if (type.is_open()) throw Error("a column cannot have the open type " + to_string(type));
   view_.type = type;
+  view_.has_slack = true;
   for (const Field& child : type.children) children_.emplace_back(child.type);
   clear();
 }
@@ -190,7 +200,7 @@ void ColumnBuilder::append_rows(const Block& block, std::span<const std::uint32_
     const char* start = text_.data();
     void* ends = extend(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      out = copy_padded_text(out, texts[rows[i]]);
+      out = copy_in_two(out, texts[rows[i]]);
       store(ends, i, static_cast<std::int32_t>(out - start));
     }
   } else {
@@ -214,12 +224,18 @@ void ColumnBuilder::append_rows(const Column& column, std::span<const std::uint3
   } else {
     append_texts(column, rows);
   }
-  for (std::size_t first = 0; column.validity != nullptr && first < rows.size(); first += 64) {
-    const std::size_t count = std::min<std::size_t>(64, rows.size() - first);
-    std::uint64_t valid = 0;
-    for (std::size_t i = 0; i < count; ++i)
-      valid |= std::uint64_t{arrow_bit(column.validity, column.offset + rows[first + i])} << i;
-    mark_nulls(size_ - rows.size() + first, ~valid & word_of(nullptr, 0, count));
+  for (std::size_t first = 0; column.validity != nullptr && first < rows.size(); first += kBlockRows) {
+    const auto listed = rows.subspan(first, std::min(kBlockRows, rows.size() - first));
+    std::array<std::uint8_t, kBlockRows> in_low_bit;
+    const auto* const bytes = static_cast<const std::uint8_t*>(column.validity);
+    const std::size_t at = column.offset;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < listed.size(); ++i)
+      in_low_bit[i] = static_cast<std::uint8_t>(bytes[(at + listed[i]) / 8] >> (at + listed[i]) % 8);
+    RowBits valid{};
+    pack_bits(in_low_bit.data(), listed.size(), valid.data());
+    for (std::size_t word = 0; word < words_for(listed.size()); ++word)
+      mark_nulls(size_ - rows.size() + first + 64 * word, ~valid[word] & word_of(nullptr, word, listed.size()));
   }
 }
 
@@ -243,7 +259,7 @@ void ColumnBuilder::append_texts(const Column& column, std::span<const std::uint
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::size_t from = start_of(rows[i]);
       const std::string_view text(source + from, start_of(rows[i] + std::size_t{1}) - from);
-      out = from + kTextPadding <= end ? copy_padded_text(out, text) : copy_text(out, text);
+      out = from + kTextPadding <= end ? copy_in_two(out, text) : copy_text(out, text);
       store(ends, i, static_cast<std::int32_t>(out - start));
     }
   };

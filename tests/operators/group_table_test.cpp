@@ -91,6 +91,27 @@ TEST_CASE("text keys of every length stay apart, and from NULL") {
   }
 }
 
+TEST_CASE("keys of up to 63 bytes stay apart where they are held in words, beside longer ones") {
+  const Table input = generated("s STRING, v INT", 9000, [](std::int64_t row) {
+    std::string text(static_cast<std::size_t>(row < 1500 ? 24 + row % 9 : scrambled(row, 72)),
+                     row % 3 == 0 ? '\0' : 'a');
+    if (!text.empty() && row % 4 != 0) text[static_cast<std::size_t>(row) % text.size()] = 'b';
+    return Row{row % 170 == 0 ? kNull : Value(text), row % 5};
+  });
+  agreeing(input, {Aggregate{{"s"}, {"count()"}}});
+  agreeing(input, {Select{{"s", "v"}, "v > 2"}, Aggregate{{"s", "v"}, {"count()"}}});
+  agreeing(input,
+           {Aggregate{{"CASE WHEN v > 1 THEN s ELSE 'x' END", "concat(s, 'c')"}, {"count()"}, Emission::PerBatch}});
+}
+
+TEST_CASE("a sum of whole floats stays exact when fractions come later") {
+  const Table input = generated("k INT, x DOUBLE", 200'000, [](std::int64_t row) {
+    const auto whole = static_cast<double>(row % 1000);
+    return Row{scrambled(row, 90), row % 11 == 0 ? kNull : Value(row > 150'000 && row % 7 == 0 ? whole / 3 : whole)};
+  });
+  for (const std::size_t threads : {1U, 2U}) agreeing(input, {Aggregate{{"k"}, {"sum(x)", "var_pop(x)"}}}, threads);
+}
+
 TEST_CASE("calls share sums and arguments, and part their counts once NULLs differ") {
   const Table input = generated("k INT, v BIGINT, w BIGINT", 6000, [](std::int64_t row) {
     const Value v = row > 2500 && row % 13 == 0 ? kNull : Value(row > 4500 ? row << 36 : row);
@@ -122,15 +143,17 @@ TEST_CASE("DISTINCT keeps all groups' values in one table") {
   for (const std::size_t threads : {1U, 2U}) CHECK(agreeing(input, {query}, threads)[FastPath::DistinctSet] > 0);
 }
 
-TEST_CASE("threads share out rows where calls merge exactly, and otherwise keys") {
-  for (const std::int64_t groups : {100, 40'000}) {
-    const Table input = generated("k BIGINT, v BIGINT, x DOUBLE", 70'000, [&](std::int64_t row) {
+TEST_CASE("threads share out rows where calls merge exactly and keys repeat, and otherwise keys") {
+  for (const std::int64_t groups : {100, 5000, 40'000}) {
+    Random random(1);
+    const Table input = generated("k BIGINT, v BIGINT, x DOUBLE", 90'000, [&](std::int64_t row) {
       // The threads meet floats of other sizes, and so cut them at other exponents.
-      return Row{scrambled(row, groups) * 7919, row, std::ldexp(static_cast<double>(row), row > 50'000 ? 200 : 0)};
+      const auto key = static_cast<std::int64_t>(below(random, static_cast<std::uint64_t>(groups)));
+      return Row{key * 7919, row, std::ldexp(static_cast<double>(row), row > 50'000 ? 200 : 0)};
     });
     FastPathCounts paths = agreeing(input, {Aggregate{{"k"}, {"sum(x)", "max(v)", "avg(v)"}}}, 2);
-    CHECK(paths[FastPath::LocalTables] > 0);
-    CHECK(paths[FastPath::RoutedRows] == 0);
+    CHECK((paths[FastPath::LocalTables] > 0) == (groups < 40'000));
+    CHECK((paths[FastPath::RoutedRows] > 0) == (groups == 40'000));
     paths = agreeing(input, {Aggregate{{"k"}, {"last_value(v)"}}}, 2);
     CHECK(paths[FastPath::LocalTables] == 0);
     CHECK(paths[FastPath::RoutedRows] > 0);

@@ -34,6 +34,12 @@ struct GroupRows {
 /// What `Accumulator::scan` does after it applies a row.
 enum class Step : std::uint8_t { None, Emit, Retire };
 
+inline bool all_steps_emit(std::span<const Step> steps) {
+  std::uint8_t others = 0;
+  for (const Step step : steps) others |= step != Step::Emit ? 1 : 0;
+  return others == 0;
+}
+
 /// Emitted rows. An aggregate gives one for each emission. A table aggregate gives any number, tagged 1 if retracted.
 struct Results : Rows {
   using Rows::Rows;

@@ -20,8 +20,8 @@ namespace lanefold {
 template <class T, class Better>
 class Backlog {
  public:
-  void add(T value) { log(std::move(value), false); }
-  void remove(T value) { log(std::move(value), true); }
+  [[gnu::always_inline]] void add(T value) { log(std::move(value), false); }
+  [[gnu::always_inline]] void remove(T value) { log(std::move(value), true); }
 
   /// Records the removal of a value that is known to be absent.
   void owe(T value) {
@@ -77,23 +77,35 @@ class Backlog {
                                           : sizeof(T) == 8                 ? 11
                                                                            : 4;
 
-  /// The first `ordered` values form a heap.
+  /// The first `ordered` values form a heap. At first the values are only searched, as most are asked for their best
+  /// once or twice.
   struct LazyHeap {
     std::vector<T> values;
     std::size_t ordered = 0;
+    std::size_t searches = 0;
 
+    /// Brings the best to the front.
     void settle() {
+      constexpr std::size_t kMostSearches = std::is_arithmetic_v<T> ? 8 : 0;
+      if (ordered == 0 && searches < kMostSearches && !values.empty()) {
+        ++searches;
+        T best = values[0];
+        for (const T& value : values) best = std::max(best, value, kWorse);
+        return std::iter_swap(values.begin(), std::ranges::find(values, best));
+      }
       if (ordered < values.size() / 8) {
         std::make_heap(values.begin(), values.end(), kWorse);
         ordered = values.size();
       }
       while (ordered < values.size()) std::push_heap(values.data(), values.data() + ++ordered, kWorse);
     }
+    /// Follows `settle`.
     T pop() {
-      std::pop_heap(values.begin(), values.end(), kWorse);
+      ordered == 0 ? std::swap(values.front(), values.back()) : std::pop_heap(values.begin(), values.end(), kWorse);
       T best = std::move(values.back());
       values.pop_back();
-      if (--ordered < values.capacity() / 3) values.shrink_to_fit();
+      ordered -= ordered == 0 ? 0 : 1;
+      if (values.size() < values.capacity() / 3 && values.capacity() > 8 * kLogSize) values.shrink_to_fit();
       return best;
     }
     /// Grows by less than the usual doubling, to bound the bytes held for each value.
@@ -116,7 +128,7 @@ class Backlog {
   }
   bool is_removal(std::size_t index) const { return ((removals_ >> index) & 1) != 0; }
 
-  void log(T&& value, bool removal) {
+  [[gnu::always_inline]] void log(T&& value, bool removal) {
     if (logged_ == kLogSize) [[unlikely]]
       flush();
     log_[logged_] = std::move(value);
@@ -128,7 +140,9 @@ class Backlog {
     const std::array<LazyHeap*, 2> targets{&added, &removed};
     added.make_room();
     if (removals_ != 0) removed.make_room();
-    for (std::size_t i = 0; i < logged_; ++i) targets[is_removal(i) ? 1 : 0]->values.push_back(std::move(log_[i]));
+    const unsigned removals = removals_;
+    for (std::size_t i = 0, count = logged_; i < count; ++i)
+      targets[removals >> i & 1]->values.push_back(std::move(log_[i]));
     logged_ = 0;
     removals_ = 0;
     // Up to this share of removals, at most 2.4 entries are held for each live value.
@@ -193,9 +207,11 @@ class Backlog {
       T gone = removed.pop();
       if (!added.values.empty() && added.values[0] == gone) {
         added.pop();
+        added.settle();
       } else {
         owe(std::move(gone));
       }
+      removed.settle();
     }
     if (!added.values.empty()) return added.pop();
     if (!in_debt_) heaps_.reset();

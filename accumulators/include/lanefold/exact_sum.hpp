@@ -185,12 +185,13 @@ Int128 divide_long(const IntegerSum& dividend, const IntegerSum& divisor, Roundi
 double divide_long(const FloatSum& dividend, const IntegerSum& divisor);
 
 /// dividend * 10^digits / divisor, or an overflow error.
-inline Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor, Rounding rounding = Rounding::TowardZero,
-                     int digits = 0) {
-  const std::optional<std::int64_t> a = dividend.short_value(62);
-  const std::optional<std::int64_t> b = divisor.short_value(62);
+[[gnu::always_inline]] inline Int128 divide(const IntegerSum& dividend, const IntegerSum& divisor,
+                                            Rounding rounding = Rounding::TowardZero, int digits = 0) {
+  const std::optional<std::int64_t> a = dividend.short_value(52);
+  const std::optional<std::int64_t> b = divisor.short_value(52);
+  // Such a quotient is further from the next whole number than rounding can move it.
   if (a && b && *b != 0 && rounding == Rounding::TowardZero && digits == 0) [[likely]]
-    return *a / *b;
+    return static_cast<std::int64_t>(static_cast<double>(*a) / static_cast<double>(*b));
   return divide_long(dividend, divisor, rounding, digits);
 }
 
@@ -200,7 +201,7 @@ inline bool is_moderate(double number) { return std::abs(number) > 0x1p-300 && s
 /// Quotients within 2 ULP that depend on the exact values alone.
 double divide(const Rounded& dividend, const Rounded& divisor);
 double divide(const FloatSum& dividend, const FloatSum& divisor);
-inline double divide(const FloatSum& dividend, const IntegerSum& divisor) {
+[[gnu::always_inline]] inline double divide(const FloatSum& dividend, const IntegerSum& divisor) {
   const std::optional<std::int64_t> count = divisor.short_value(53);
   if (count && *count != 0 && dividend.is_short() && is_moderate(dividend.as<double>())) [[likely]]
     return dividend.as<double>() / static_cast<double>(*count);

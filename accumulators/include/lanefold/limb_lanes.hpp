@@ -224,6 +224,12 @@ struct LimbLanes {
     return reach >> (bits + 1) == 0;
   }
 
+  static bool all_zero(const std::int64_t* numbers, std::size_t rows) {
+    std::int64_t bits = 0;
+    for (std::size_t row = 0; row < rows; ++row) bits |= numbers[row];
+    return bits == 0;
+  }
+
   static void split(const std::int64_t* amounts, std::size_t rows, std::int64_t* low, std::int64_t* __restrict high) {
     for (std::size_t row = 0; row < rows; ++row) {
       const auto amount = load<std::int64_t>(amounts, row);
@@ -232,7 +238,7 @@ struct LimbLanes {
     }
   }
 
-  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, split};
+  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, all_zero, split};
 };
 
 }  // namespace lanefold

@@ -41,6 +41,7 @@ struct LimbLoops {
   /// Multiplies by signs of 1, 0 and -1. `out` may be `amounts`.
   void (*apply_signs)(const std::int64_t* amounts, const std::int8_t* signs, std::size_t rows, std::int64_t* out);
   bool (*all_within)(const std::int64_t* numbers, std::size_t rows, int bits);
+  bool (*all_zero)(const std::int64_t* numbers, std::size_t rows);
   /// Into the low 32 bits and the rest. `low` may be `amounts`.
   void (*split)(const std::int64_t* amounts, std::size_t rows, std::int64_t* low, std::int64_t* high);
 };

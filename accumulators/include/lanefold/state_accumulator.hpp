@@ -149,7 +149,7 @@ class StateAccumulator final : public Accumulator {
     });
   }
   void reset(GroupId group) override { renew(states()[group]); }
-  void retire(GroupId group, [[maybe_unused]] Results& out) override {
+  [[gnu::noinline]] void retire(GroupId group, [[maybe_unused]] Results& out) override {
     reset(group);
     if constexpr (kIncremental) {
       // First the changes that lead to what an empty state shows, then the removal of whatever that is.
@@ -327,14 +327,17 @@ class StateAccumulator final : public Accumulator {
     insert(rows, count, [first = listed.data()](std::size_t i) { return first[i]; });
   }
 
-  void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) override {
+  void apply_in_steps(const GroupRows& block, const Step* steps, Results& out) override {
+    const GroupRows rows = block;  // No store can change a copy.
+    const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
     const std::size_t prefetched = rows.groups != nullptr && is_distant() ? rows.size : 0;
-    for_each_position(rows.size, [&](std::size_t row) {
-      if (row + kPrefetchDistance < prefetched) prefetch(&states()[rows.groups[row + kPrefetchDistance]]);
-      if (steps[row] == Step::Retire) return retire(rows.group(row), out);
-      change(states()[rows.group(row)], BlockRow{rows.arguments, row}, rows.sign(row));
-      if (steps[row] == Step::Emit) emit_one(rows.group(row), out);
-    });
+    for_each_position(
+        rows.size, [&](std::size_t row) __attribute__((flatten)) {
+          if (row + kPrefetchDistance < prefetched) prefetch(&states()[rows.groups[row + kPrefetchDistance]]);
+          if (steps[row] == Step::Retire) return retire(rows.group(row), out);
+          change(states()[rows.group(row)], blocks.row(row), rows.sign(row));
+          if (steps[row] == Step::Emit) emit_one(rows.group(row), out);
+        });
   }
 
   void emit_values(std::span<const GroupId> groups, Results& out) {
@@ -412,7 +415,8 @@ class StateAccumulator final : public Accumulator {
 
   static void prefetch(const State* of_group) {
     const auto* state = reinterpret_cast<const char*>(of_group);
-    __builtin_prefetch(state, 1);
+    for (std::size_t at = 0; at < std::min<std::size_t>(sizeof(State), 256); at += 64)
+      __builtin_prefetch(state + at, 1);
     constexpr std::size_t kAlignment = alignof(State);
     if constexpr (sizeof(State) > kAlignment) __builtin_prefetch(state + sizeof(State) - 1, 1);
   }

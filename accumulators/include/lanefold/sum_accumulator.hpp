@@ -91,6 +91,7 @@ class SumAccumulator : public Accumulator {
   bool approximate_ = false;
   bool cuts_ = false;  ///< Whether any term of its own takes the loop on lanes.
   bool is_alone_ = true;
+  bool had_misfits_ = false;  ///< In the last block.
   std::size_t limb_count_ = 0;
   std::size_t integer_count_ = 0;
   std::size_t float_count_ = 0;
@@ -172,7 +173,7 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
  private:
   void add_row(ExactSums sums, const BlockRow& row, int sign) override { add(sums, row, sign); }
 
-  [[gnu::always_inline]] auto value_of(const auto&... sums) {
+  auto value_of(const auto&... sums) {
     const auto all_zero = [&] { return (sums.is_zero() && ...); };
     if (checks_ && (is_overdrawn<kTermKinds<B>[T]>(sums, all_zero) || ...)) fail_as_overdrawn();
     return instance_.function.get_value(sums...);
@@ -197,9 +198,11 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
   [[gnu::flatten]] void write_small_totals(const TermTotals* totals, std::size_t count, ColumnBuilder& out) override {
     const std::array<TermTotals, sizeof...(T)> own{totals[T]...};  // No store can change a copy.
     const auto write = [&]<bool Wide>(std::bool_constant<Wide>) {
-      write_results<typename B::Result>(out, count, nullptr, [&](std::size_t i) {
-        return value_of(sum_of_limbs<kTermKinds<B>[T], Wide>(own[T], i)...);
-      });
+      // Flattening stops at a function that is always inlined, so it starts again here.
+      write_results<typename B::Result>(
+          out, count, nullptr, [&](std::size_t i) __attribute__((flatten, always_inline)) {
+            return value_of(sum_of_limbs<kTermKinds<B>[T], Wide>(own[T], i)...);
+          });
     };
     // Where the compiler knows that the sums have 64 bits, most of its checks fall away.
     if constexpr (((kTermKinds<B>[T] == TermKind::Integer) || ...)) {

@@ -29,8 +29,8 @@ class SumTable {
     TermKind kind;
     std::size_t sum;  ///< Its place among a spill's integers or floats.
     std::vector<std::size_t> identity;
-    /// Highest first. An integer has the low bits first, and the rest only once a row needs it. Counts share one limb
-    /// for as long as they count the same rows.
+    /// Highest first. An integer has the low bits first, and the rest only once a row needs it. Nor has a float its
+    /// lower limb before that. Counts share one limb for as long as they count the same rows.
     std::array<std::size_t, 3> limbs{kNoLimb, kNoLimb, kNoLimb};
     std::array<double, 3> units{};  ///< What a 1 in each limb of a float is worth, or zeros until that is chosen.
   };
@@ -62,6 +62,10 @@ class SumTable {
   /// Puts the groups' totals in `running`.
   void read_totals(TermId id, std::span<const GroupId> groups);
 
+  /// Makes it if it is not there yet.
+  std::size_t limb_at(TermId id, std::size_t place) {
+    return terms_[id].limbs[place] == kNoLimb ? terms_[id].limbs[place] = new_limb() : terms_[id].limbs[place];
+  }
   std::size_t limb_count() const { return limbs_.size(); }
   const std::int64_t* amounts(std::size_t limb) const { return limbs_[limb].amounts; }
   std::int64_t* running(std::size_t limb);

@@ -161,7 +161,7 @@ struct TermLoops<B, std::index_sequence<I...>> {
         for_each_limb([&](std::size_t k) {
           Ints::store(given.buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k)));
         });
-        Ints::store(given.buffer.misfit, row, cutter.misfits());
+        if (given.buffer.misfit != nullptr) Ints::store(given.buffer.misfit, row, cutter.misfits());
         any_misfit = any_misfit | lanes::Overflow<Ints>{cutter.misfits()};
       }
       return !any_misfit.any();

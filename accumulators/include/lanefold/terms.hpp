@@ -48,7 +48,7 @@ inline constexpr std::size_t kLimbStride = kBlockRows + 24;
 struct LimbBuffer {
   const double* units;   ///< For each limb, what a 1 in it is worth.
   std::int64_t* limbs;   ///< Limb k of row i goes to k * kLimbStride + i, or its total to k. Counts are left alone.
-  std::int64_t* misfit;  ///< Not zero for a row whose terms the limbs cannot hold exactly.
+  std::int64_t* misfit;  ///< If given: not zero for a row whose terms the limbs cannot hold exactly.
 };
 
 /// A term, as far as its kind and the arguments that it simply is or multiplies tell it from others.

@@ -60,7 +60,7 @@ const std::uint64_t* intersect(const std::uint64_t* a, const std::uint64_t* b, s
 /// Copies bits from any offset of an Arrow bitmap, reading no byte past the last one needed.
 void copy_bits(const void* bitmap, std::size_t offset, std::size_t rows, std::uint64_t* out);
 
-/// Between bits and bytes of 0 or 1. The bytes must have room up to the next multiple of 8.
+/// Between bits and the low bits of bytes. The bytes must have room up to the next multiple of 8.
 void pack_bits(const void* bytes, std::size_t rows, std::uint64_t* out);
 void unpack_bits(const std::uint64_t* bits, std::size_t rows, void* bytes);
 

@@ -33,6 +33,7 @@ struct Column {
   Encoding encoding = Encoding::Plain;
   std::uint8_t index_bytes = 0;
   bool is_unchecked = false;       ///< Its offsets or indices need `check_rows` before use. Only operators see such.
+  bool has_slack = false;          ///< Buffer::kSlack bytes past the last string may be read.
   const void* validity = nullptr;  ///< Null if no row is NULL.
   const void* values = nullptr;    ///< Values, bits, offsets, views or dictionary indices.
   const char* text = nullptr;      ///< What string offsets point into.

@@ -21,7 +21,7 @@ class Lookahead {
 
   /// Begins another block.
   void clear() {
-    if (steps_ > 0) pace_ = std::min<std::size_t>(bytes_ / (kStepLines * steps_) + 2, 64);
+    if (steps_ > 0) pace_ = std::min(bytes_ / steps_ + 8, kFastestPace);
     next_ = end_ = 0;
     taken_ = count_ = steps_ = bytes_ = 0;
   }
@@ -42,16 +42,19 @@ class Lookahead {
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the column, where no pointer may point
     const auto* lines = reinterpret_cast<const char*>(next_);
-    for (std::size_t line = 0; line < kStepLines; ++line) __builtin_prefetch(lines + pace_ * line, 0, 2);
-    next_ += pace_ * kStepLines;
+    __builtin_prefetch(lines, 0, 2);
+    __builtin_prefetch(lines + 64, 0, 2);
+#pragma GCC unroll 1
+    for (std::size_t at = 128; at < pace_; at += 64) __builtin_prefetch(lines + at, 0, 2);
+    next_ += pace_;
   }
 
  private:
-  static constexpr std::size_t kStepLines = 4;
+  static constexpr std::size_t kFastestPace = 640;
 
   std::uintptr_t next_ = 0;
   std::uintptr_t end_ = 0;
-  std::size_t pace_ = 64;  ///< Bytes from one request to the next.
+  std::size_t pace_ = 256;  ///< Bytes for each step.
   std::size_t steps_ = 0;
   std::size_t bytes_ = 0;
   std::size_t taken_ = 0;

@@ -88,7 +88,9 @@ class Buffer {
     swap(other);
     return *this;
   }
-  ~Buffer() { release(data_, capacity_); }
+  ~Buffer() {
+    if (data_ != nullptr) release(data_, capacity_);
+  }
 
   char* data() const { return data_; }
   std::size_t size() const { return size_; }

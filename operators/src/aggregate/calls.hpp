@@ -104,6 +104,7 @@ class AggregateCalls {
   AggregateCall& operator[](std::size_t index) const { return *calls_[index]; }
   bool is_table() const { return size() == 1 && calls_[0]->is_table(); }
   bool is_incremental() const { return is_table() && calls_[0]->implementation().incremental; }
+  bool has_distinct() const { return std::ranges::any_of(calls_, &AggregateCall::distinct); }
   /// Whether each call has the property, and none is DISTINCT.
   bool all_plainly(bool Implementation::*property) const;
   /// Whether the rows may be split in any way, and their states merged, with no change to any result.

@@ -79,12 +79,12 @@ void hash(Search& search) {
     auto mixed = static_cast<std::uint32_t>(sums[row] ^ sums[row] >> 32) * 0x9E3779B1U;
     mixed = (mixed ^ mixed >> 15) * 0x85EBCA6BU;
     search.places.homes[row] = mixed >> (32 - bits);
-    search.places.tags[row] = (mixed << bits | (ids + 1)) & ~ids;
+    search.places.tags[row] = (mixed << (bits - 3) | (ids + 1)) & ~ids;
   }
-  const bool is_distant = Buckets::kSlots * sizeof(std::uint32_t) << bits >= kPrefetchFromBytes;
+  const bool is_distant = sizeof(std::uint32_t) << bits >= kPrefetchFromBytes;
 #pragma GCC unroll 8
   for (const std::uint32_t home : std::span(search.places.homes).first(is_distant ? rows : 0))
-    __builtin_prefetch(search.buckets.slots + Buckets::kSlots * home, 1, 2);
+    __builtin_prefetch(search.buckets.slots + home, 1, 2);
 }
 
 /// A bit for each slot that is `wanted` in the bits of `mask`.
@@ -113,7 +113,7 @@ unsigned matching(const std::uint32_t* bucket, std::uint32_t mask, std::uint32_t
 template <std::size_t Words>
 class Keys {
  public:
-  explicit Keys(const Search& search) : words_(search.words), rows_{search.table.data(), search.table.stride()} {
+  Keys(std::span<const KeyWord> words, const GroupTable& table) : words_(words), rows_{table.data(), table.stride()} {
     for (std::size_t i = 0; i < Words; ++i) copies_[i] = words_[i];
   }
 
@@ -136,61 +136,86 @@ class Keys {
 };
 
 template <class Visit>
-auto with_keys(const Search& search, Visit visit) {
-  switch (search.words.size()) {
-    case 1: return visit(Keys<1>(search));
-    case 2: return visit(Keys<2>(search));
-    case 3: return visit(Keys<3>(search));
-    case 4: return visit(Keys<4>(search));
-    default: return visit(Keys<0>(search));
+auto with_keys(std::span<const KeyWord> words, const GroupTable& table, Visit visit) {
+  switch (words.size()) {
+    case 1: return visit(Keys<1>(words, table));
+    case 2: return visit(Keys<2>(words, table));
+    case 3: return visit(Keys<3>(words, table));
+    case 4: return visit(Keys<4>(words, table));
+    default: return visit(Keys<0>(words, table));
   }
 }
 
-/// No branch depends on the data, and no store's address. Two short loops overlap more rows than a long one would.
+/// No branch depends on the data, and no store's address. Several short loops overlap more rows than a long one would.
 [[gnu::flatten]] std::size_t find(const Search& search, GroupId* __restrict ids, std::uint32_t* __restrict misses) {
   const std::uint32_t* const slots = search.buckets.slots;
   const std::uint32_t id_mask = search.buckets.id_mask();
   const Places& places = search.places;
   const std::size_t rows = search.rows;
-  const auto bucket_of = [&](std::size_t row) { return slots + Buckets::kSlots * places.homes[row]; };
-  // With no match this is the first slot, whose tag is then wrong.
-  const auto candidate = [&](std::size_t row) {
-    const std::uint32_t* const bucket = bucket_of(row);
-    return bucket[std::countr_zero(matching(bucket, ~id_mask, places.tags[row])) % Buckets::kSlots];
-  };
   std::array<std::uint32_t, kBlockRows> found;
   alignas(64) std::array<std::uint8_t, kBlockRows> missed;
-  for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) { found[row] = candidate(row); });
-  for (std::size_t row = 0; row < rows; ++row) {
-    const std::uint32_t id = found[row] ^ places.tags[row];
-    ids[row] = id <= id_mask ? id : 0;
+  const auto mark_other_tags = [&] {
+    std::uint8_t any = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::uint32_t id = found[row] ^ places.tags[row];
+      ids[row] = id <= id_mask ? id : 0;
+      any |= missed[row] = id > id_mask ? 1 : 0;
+    }
+    return any != 0;
+  };
+  for_each_with_lookahead(rows, search.ahead, [&](std::size_t row) { found[row] = slots[places.homes[row]]; });
+  bool has_misses = mark_other_tags();
+  if (has_misses) {
+    for_each_with_lookahead(list_marked(missed, rows, misses), search.ahead, [&](std::size_t i) {
+      const std::uint32_t* const bucket = slots + Buckets::start_of(places.homes[misses[i]]);
+      // With no match this is the first slot, whose tag is then wrong.
+      found[misses[i]] = bucket[std::countr_zero(matching(bucket, ~id_mask, places.tags[misses[i]])) % Buckets::kSlots];
+    });
+    has_misses = mark_other_tags();
   }
   search.table.prefetch({ids, rows});
-  with_keys(search, [&](const auto keys) {
-    for_each_with_lookahead(rows, search.ahead,
-                            [&](std::size_t row) { missed[row] = keys.difference(ids[row], row) != 0 ? 1 : 0; });
-  });
-  std::uint8_t any = 0;
-  for (std::size_t row = 0; row < rows; ++row) any |= missed[row] |= (found[row] ^ places.tags[row]) > id_mask ? 1 : 0;
-  return any == 0 ? 0 : list_marked(missed, rows, misses);
+  // As many words as there are registers for.
+  for (std::size_t first = 0; first < search.words.size(); first += 4) {
+    const auto words = search.words.subspan(first, std::min<std::size_t>(4, search.words.size() - first));
+    with_keys(words, search.table, [&](const auto keys) {
+      std::uint64_t differences = 0;
+      if (!has_misses) {
+        for_each_with_lookahead(rows, search.ahead,
+                                [&](std::size_t row) { differences |= keys.difference(ids[row], row); });
+        if (differences == 0) return;
+      }
+      has_misses = true;
+      for_each_with_lookahead(rows, search.ahead,
+                              [&](std::size_t row) { missed[row] |= keys.difference(ids[row], row) != 0 ? 1 : 0; });
+    });
+  }
+  return has_misses ? list_marked(missed, rows, misses) : 0;
+}
+
+/// Its own if that is empty.
+unsigned slot_for(std::uint32_t home, unsigned empty) {
+  return (home +
+          static_cast<unsigned>(std::countr_zero((empty | empty << Buckets::kSlots) >> home % Buckets::kSlots))) %
+         Buckets::kSlots;
 }
 
 [[gnu::flatten]] void find_or_add(const Search& search, std::span<const std::uint32_t> rows, IdPool& pool,
                                   GroupId* ids) {
   const Buckets buckets = search.buckets;
   const std::uint32_t id_mask = buckets.id_mask();
-  with_keys(search, [&](const auto keys) {
+  with_keys(search.words, search.table, [&](const auto keys) {
     const auto settle = [&](std::size_t row) {
       const std::uint32_t tag = search.places.tags[row];
-      for (std::uint32_t at = search.places.homes[row];; at = buckets.next(at)) {
-        std::uint32_t* const bucket = buckets.slots + Buckets::kSlots * at;
+      const std::uint32_t home = search.places.homes[row];
+      for (std::uint32_t at = Buckets::start_of(home);; at = buckets.next(at)) {
+        std::uint32_t* const bucket = buckets.slots + at;
         for (unsigned left = matching(bucket, ~id_mask, tag); left != 0; left &= left - 1) {
           const GroupId id = bucket[std::countr_zero(left)] & id_mask;
           if (keys.difference(id, row) == 0) return id;
         }
         if (const unsigned empty = matching(bucket, ~0U, 0); empty != 0) {
           const GroupId id = pool.take();
-          bucket[std::countr_zero(empty)] = tag | id;
+          bucket[slot_for(home, empty)] = tag | id;
           keys.write(id, row);
           return id;
         }
@@ -203,11 +228,11 @@ auto with_keys(const Search& search, Visit visit) {
 void add(const Search& search, const GroupId* ids) {
   const Buckets buckets = search.buckets;
   for (std::size_t row = 0; row < search.rows; ++row) {
-    std::uint32_t at = search.places.homes[row];
+    const std::uint32_t home = search.places.homes[row];
+    std::uint32_t at = Buckets::start_of(home);
     unsigned empty = 0;
-    while ((empty = matching(buckets.slots + Buckets::kSlots * at, ~0U, 0)) == 0) at = buckets.next(at);
-    buckets.slots[Buckets::kSlots * at + static_cast<unsigned>(std::countr_zero(empty))] =
-        search.places.tags[row] | ids[row];
+    while ((empty = matching(buckets.slots + at, ~0U, 0)) == 0) at = buckets.next(at);
+    buckets.slots[at + slot_for(home, empty)] = search.places.tags[row] | ids[row];
   }
 }
 
@@ -237,9 +262,9 @@ TextSizes text_sizes(const PaddedTexts& texts, std::size_t rows) {
   });
 }
 
-/// For each word and each size up to 31, the bytes of the word that belong to the string.
+/// For each word and each size, the bytes of the word that belong to the string.
 constexpr auto kTextMasks = [] {
-  std::array<std::array<std::uint64_t, 32>, 3> masks{};
+  std::array<std::array<std::uint64_t, kLongestInlineText + 1>, kMostTextWords> masks{};
   for (std::size_t size = 0; size <= kLongestInlineText; ++size) {
     for (std::size_t byte = 0; byte < size; ++byte)
       masks[(byte + 1) / 8][size] |= std::uint64_t{0xFF} << 8 * (byte < 7 ? byte : (byte + 1) % 8);
@@ -248,31 +273,33 @@ constexpr auto kTextMasks = [] {
 }();
 
 template <std::size_t Words>
-void write_text_words(const PaddedTexts texts, std::size_t rows, std::span<std::uint64_t* const> out,
-                      Lookahead* ahead) {
+[[gnu::flatten, gnu::noinline]] void write_text_words(const PaddedTexts texts, std::size_t rows,
+                                                      std::span<std::uint64_t* const> out, Lookahead* ahead) {
   std::array<std::uint64_t*, Words> words;
   std::copy_n(out.begin(), Words, words.begin());
-  const auto write = [&](std::size_t row, std::string_view text) {
-    const std::size_t size = text.size() % 32;
+  const auto write = [&](std::size_t row, std::string_view text, bool keeps_near) {
+    const std::size_t size = text.size() % (kLongestInlineText + 1);
     words[0][row] = (load<std::uint64_t>(text.data()) & kTextMasks[0][size]) | size << 56;
-    for (std::size_t i = 1; i < Words; ++i)
-      words[i][row] = load<std::uint64_t>(text.data() + 8 * i - 1) & kTextMasks[i][size];
+#pragma GCC unroll 8
+    for (std::size_t i = 1; i < Words; ++i) {
+      const std::size_t at = keeps_near && i >= 3 ? std::min(8 * i - 1, size) : 8 * i - 1;
+      words[i][row] = load<std::uint64_t>(text.data() + at) & kTextMasks[i][size];
+    }
   };
   if (texts.offsets == nullptr)
-    return for_each_with_lookahead(rows, ahead, [&](std::size_t row) { write(row, texts.views[row]); });
+    return for_each_with_lookahead(rows, ahead, [&](std::size_t row) { write(row, texts.views[row], true); });
   std::size_t start = load<std::uint32_t>(texts.offsets);
   for_each_with_lookahead(rows, ahead, [&](std::size_t row) {
     const std::size_t end = load<std::uint32_t>(texts.offsets, row + 1);
-    write(row, {texts.bytes + start, end - start});
+    write(row, {texts.bytes + start, end - start}, false);
     start = end;
   });
 }
 
-[[gnu::flatten]] void text_words(const PaddedTexts& texts, std::size_t rows, std::span<std::uint64_t* const> words,
-                                 Lookahead* ahead) {
-  if (words.size() == 1) return write_text_words<1>(texts, rows, words, ahead);
-  if (words.size() == 2) return write_text_words<2>(texts, rows, words, ahead);
-  write_text_words<3>(texts, rows, words, ahead);
+void text_words(const PaddedTexts& texts, std::size_t rows, std::span<std::uint64_t* const> words, Lookahead* ahead) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    ((words.size() == I + 1 ? write_text_words<I + 1>(texts, rows, words, ahead) : void()), ...);
+  }(std::make_index_sequence<kMostTextWords>());
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ struct KeyWord {
   std::uint64_t seed;
 };
 
-/// A hash table of ids. A bucket is compared at once, so the first one nearly always settles a key, at half full too.
+/// A hash table of ids. Most keys lie in their home slot. For the others its bucket is compared at once, which nearly
+/// always settles them, at half full too.
 ///
 /// A slot holds an id in its low bits and a tag, which is never 0, above. 0 is empty, and 1 was once in use.
 struct Buckets {
@@ -35,10 +36,12 @@ struct Buckets {
   static constexpr std::uint32_t kVacated = 1;
 
   std::uint32_t* slots;
-  int bits;  ///< Of the number of buckets.
+  int bits;  ///< Of the number of slots.
 
-  std::uint32_t id_mask() const { return static_cast<std::uint32_t>((kSlots / 2 << bits) - 1); }
-  std::uint32_t next(std::uint32_t bucket) const { return (bucket + 1) & ((std::uint32_t{1} << bits) - 1); }
+  std::uint32_t id_mask() const { return (std::uint32_t{1} << (bits - 1)) - 1; }
+  /// A bucket goes by its first slot.
+  static std::uint32_t start_of(std::uint32_t slot) { return slot & ~std::uint32_t{kSlots - 1}; }
+  std::uint32_t next(std::uint32_t bucket) const { return (bucket + std::uint32_t{kSlots}) & (2 * id_mask() + 1); }
 };
 
 /// Where a block of keys belong.
@@ -61,7 +64,8 @@ struct Search {
   Places places;
 };
 
-/// Strings from whose starts 23 bytes may be read: at 32-bit offsets into `bytes`, or else as views.
+/// Strings at 32-bit offsets into `bytes`, from whose starts 64 bytes may be read. Or else views: 24 bytes may be read
+/// from their starts and, if they take more than three words, 8 from their ends.
 struct PaddedTexts {
   const char* bytes;
   const void* offsets;
@@ -73,8 +77,9 @@ struct PaddedTexts {
   }
 };
 
-/// A string up to this long is held in three words: seven bytes and its size, then eight and eight.
-inline constexpr std::size_t kLongestInlineText = 23;
+/// A string up to this long is held in words: seven bytes and its size, and then eight to each.
+inline constexpr std::size_t kLongestInlineText = 63;
+inline constexpr std::size_t kMostTextWords = 8;
 
 struct TextSizes {
   std::size_t shortest;

@@ -13,6 +13,8 @@ namespace {
 
 /// In place of a size in the first word. The number is in the low bits, and is 0 for NULL.
 constexpr std::uint64_t kPooled = std::uint64_t{0x7F} << 56;
+/// The longest that is held in words unless longer ones are common, since the longest sets the width of every key.
+constexpr std::size_t kShortText = 23;
 
 class TextCoder final : public KeyCoder {
  public:
@@ -29,7 +31,7 @@ class TextCoder final : public KeyCoder {
 
   void decode(std::span<const GroupId> groups, ColumnBuilder& out) const override {
     constexpr std::size_t kRows = 256;
-    std::array<std::array<char, kTextPadding>, kRows> inline_texts;
+    std::array<std::array<char, 8 * kMostTextWords>, kRows> inline_texts;
     Room<std::string_view, kRows> texts;
     std::array<std::uint32_t, kRows> all_rows;
     std::iota(all_rows.begin(), all_rows.begin() + std::min(kRows, groups.size()), 0);
@@ -88,8 +90,8 @@ class TextCoder final : public KeyCoder {
     std::array<std::uint32_t, kBlockRows> listed;
     Room<std::string_view, kBlockRows> views;
     std::array<std::uint32_t, kBlockRows> numbers;
+    if (!any_row(chosen, rows.size)) return;
     const std::size_t count = list_rows(chosen, rows.size, listed.data());
-    if (count == 0) return;
     for (std::size_t i = 0; i < count; ++i) views[i] = texts[listed[i]];
     pool().number({views.data(), count}, rows.ahead, numbers.data());
     for (std::size_t i = 0; i < count; ++i) write(listed[i], numbers[i]);
@@ -116,10 +118,11 @@ class TextCoder final : public KeyCoder {
   Block read(const KeyColumn& key, std::size_t rows, PaddedTexts& texts) {
     const Column* const column = key.column;
     if (column != nullptr && column->encoding == Encoding::Plain && column->text != nullptr &&
-        column->start_of(key.first + rows) + kTextPadding <= column->start_of(column->size)) {
+        (column->has_slack ||
+         column->start_of(key.first + rows) + 8 * kMostTextWords <= column->start_of(column->size))) {
       texts = {column->text, static_cast<const std::uint32_t*>(column->values) + column->offset + key.first};
       if (column->validity != nullptr) copy_bits(column->validity, column->offset + key.first, rows, validity_.data());
-      return {.validity = column->validity == nullptr ? nullptr : validity_.data(), .padded = true};
+      return {.validity = column->validity == nullptr ? nullptr : validity_.data(), .contiguous = true, .padded = true};
     }
     const Block block = nested_ ? flattener_.flatten(key.read(reader_, rows), rows) : key.read(reader_, rows);
     texts = {.views = static_cast<const std::string_view*>(block.values)};
@@ -140,28 +143,40 @@ class TextCoder final : public KeyCoder {
     return views;
   }
 
+  /// Once, since a string must always be held in the same way.
+  void choose_longest_inline(const Block& block, const PaddedTexts& texts, std::size_t rows) {
+    std::size_t middling = 0;
+    const std::size_t sample = std::min<std::size_t>(rows, 128);
+    for_each_row(block.validity, sample, [&](std::size_t row) {
+      middling += texts[row].size() > kShortText && texts[row].size() <= kLongestInlineText ? 1 : 0;
+    });
+    longest_inline_ = 4 * middling > count_rows(block.validity, sample) ? kLongestInlineText : kShortText;
+  }
+
   void encode_words(const KeyColumn& column, const KeyRows& rows) {
     PaddedTexts texts{};
     const Block block = read(column, rows.size, texts);
-    if (!block.padded) texts.views = padded_copy(block, rows.size);
+    if (longest_inline_ == 0) choose_longest_inline(block, texts, rows.size);
+    const std::size_t limit = longest_inline_;
+    if (!block.padded || (limit > kShortText && !block.contiguous)) texts.views = padded_copy(block, rows.size);
     auto [shortest, longest] = table_.loops().text_sizes(texts, rows.size);
     RowBits pooled{};
-    if (shortest > kLongestInlineText) pooled.fill(~std::uint64_t{0});
-    if (longest > kLongestInlineText) {
+    if (shortest > limit) pooled.fill(~std::uint64_t{0});
+    if (longest > limit) {
       longest = 0;
-      for (std::size_t row = 0; shortest <= kLongestInlineText && row < rows.size; ++row) {
+      for (std::size_t row = 0; shortest <= limit && row < rows.size; ++row) {
         const std::size_t size = texts[row].size();
-        pooled[row / 64] |= std::uint64_t{size > kLongestInlineText} << (row % 64);
-        longest = std::max(longest, size > kLongestInlineText ? 0 : size);
+        pooled[row / 64] |= std::uint64_t{size > limit} << (row % 64);
+        longest = std::max(longest, size > limit ? 0 : size);
       }
     }
     while (8 * parts_.size() - 1 < longest) parts_.push_back(table_.add_part(false));
 
     words_.reserve(parts_.size() * rows.size * sizeof(std::uint64_t));
-    std::array<std::uint64_t*, 3> words{};
+    std::array<std::uint64_t*, kMostTextWords> words{};
     for (std::size_t i = 0; i < parts_.size(); ++i)
       table_.give(parts_[i], words[i] = reinterpret_cast<std::uint64_t*>(words_.data()) + i * rows.size);
-    if (shortest <= kLongestInlineText)
+    if (shortest <= limit)
       table_.loops().text_words(texts, rows.size, std::span(words).first(parts_.size()), rows.ahead);
 
     RowBits replaced = complement(block.validity, rows.size);
@@ -178,6 +193,7 @@ class TextCoder final : public KeyCoder {
 
   bool nested_;  ///< An ARRAY or a ROW goes by its bytes.
   bool all_pooled_ = false;
+  std::size_t longest_inline_ = 0;
   WordTable& table_;
   Job& job_;
   std::vector<WordTable::PartId> parts_;

@@ -82,8 +82,7 @@ bool WordTable::look_up_directly(std::size_t rows, const std::uint64_t* mask, Lo
   for (const std::uint32_t code : std::span(codes).first(bytes() >= 4 * kPrefetchFromBytes ? rows : 0))
     __builtin_prefetch(tags + code, 1, 2);
   GroupId marks = 0;
-  for_each_with_lookahead(rows, ahead, [&](std::size_t row) { out[row] = tags[codes[row]]; });
-  for (std::size_t row = 0; row < rows; ++row) marks |= --out[row];
+  for_each_with_lookahead(rows, ahead, [&](std::size_t row) { marks |= out[row] = tags[codes[row]] - 1; });
   if (marks < kMaxGroups) {
     table_.prefetch({out, rows});
     return true;
@@ -212,8 +211,8 @@ void WordTable::erase(GroupId group) {
     read_stored({&group, 1});
     Search search(block_, 1, buckets(), table_, nullptr);
     loops_.hash(search);
-    for (std::uint32_t at = search.places.homes[0];; at = search.buckets.next(at)) {
-      const std::span bucket(&slots_[Buckets::kSlots * at], Buckets::kSlots);
+    for (std::uint32_t at = Buckets::start_of(search.places.homes[0]);; at = search.buckets.next(at)) {
+      const std::span bucket(&slots_[at], Buckets::kSlots);
       const auto slot = std::ranges::find(bucket, search.places.tags[0] | group);
       if (slot == bucket.end()) continue;
       // A search goes on past a full bucket, so that must still look full.
@@ -275,13 +274,15 @@ std::size_t WordTable::choose_ranges(std::span<const GroupId> groups, std::size_
 
 void WordTable::rebuild(std::size_t rows, std::size_t more) {
   // Small tables grow in larger steps, since the room costs little.
-  constexpr std::size_t kSmallSlots = std::size_t{1} << 16;
+  constexpr std::size_t kSmallSlots = std::size_t{1} << 15;
   const std::vector<GroupId> groups = ids_.used();
   const std::size_t direct = choose_ranges(groups, rows);
   const std::size_t needed =
       std::bit_ceil(std::clamp<std::size_t>(2 * (ids_.end() + std::max(more, rows)), 16, 2 * kMaxGroups));
   const bool has_room = mode_ == Mode::Hashed && more > 0 && ids_.end() + more <= slots_.size() / 2;
-  const std::size_t hashed = has_room ? slots_.size() : needed < kSmallSlots ? 2 * needed : needed;
+  const std::size_t hashed = has_room               ? slots_.size()
+                             : needed < kSmallSlots ? std::min(4 * needed, kSmallSlots)
+                                                    : needed;
   mode_ = Mode::Stale;
   vacated_ = 0;
   slots_ = PageVector<std::uint32_t>();

@@ -63,7 +63,7 @@ class WordTable {
   /// Reads stored keys as a block: their codes, or their words.
   void code_stored(std::span<const GroupId> groups, std::uint32_t* codes) const;
   void read_stored(std::span<const GroupId> groups);
-  Buckets buckets() { return {slots_.data(), std::countr_zero(slots_.size() / Buckets::kSlots)}; }
+  Buckets buckets() { return {slots_.data(), std::countr_zero(slots_.size())}; }
 
   /// Makes room for the keys held, for the values of the block's `rows`, and for `more` keys.
   void rebuild(std::size_t rows, std::size_t more);

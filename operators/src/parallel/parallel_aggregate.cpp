@@ -2,13 +2,14 @@
 /// by owner, and then each adds the rows that all have sorted to it.
 ///
 /// Routing a row costs about as much as adding it to a small table. So functions that merge exactly start another way
-/// on insert-only input: each worker takes runs of the rows into a local table. These are combined at the end, or as
-/// soon as they prove to have too many keys.
+/// on insert-only input: each worker takes runs of the rows into a local table. If these prove to have too many keys,
+/// the later rows are routed after all. The local tables are combined at the end.
 #include <algorithm>
 
 #include "aggregate/group_aggregate.hpp"
 #include "parallel/ordered_changes.hpp"
 #include "parallel/router.hpp"
+#include "parallel/table_choice.hpp"
 #include "parallel/workers.hpp"
 
 namespace lanefold {
@@ -20,8 +21,11 @@ constexpr std::size_t kFirstLocalRows = 128 * kBlockRows;
 constexpr std::size_t kMostLocalRows = 512 * kBlockRows;
 /// Up to this many rows, times the keys and calls that each goes through, one table is done before a second would pay.
 constexpr std::size_t kStepsWorthLocals = 320 * kBlockRows;
+constexpr std::size_t kSampledRows = 3 * kBlockRows;
+static_assert(2 * kSampledRows <= kRowsWorthThreads);
 /// Up to this much state, one thread combines it sooner than all could share it out.
 constexpr std::size_t kBytesCombinedAlone = std::size_t{1} << 19;
+constexpr std::size_t kMostBytesCombinedAlone = std::size_t{1} << 24;
 
 struct Worker {
   explicit Worker(std::size_t workers) : router(workers) {}
@@ -80,8 +84,12 @@ class ParallelAggregate final : public Stage {
     do {  // Even an empty batch lets state expire.
       const std::size_t left = input.batch.size - first;
       const std::size_t most = workers_.size() * (is_local_ ? local_rows_ : kRoutedRows);
-      const std::size_t rows = query_.emission == Emission::PerBatch || left < most + most / 2 ? left : most;
-      is_local_ ? push_locally(input, first, rows) : push_by_key(input, first, rows, sink);
+      std::size_t rows = query_.emission == Emission::PerBatch || left < most + most / 2 ? left : most;
+      if (is_local_) {
+        rows = push_locally(input, {first, rows});
+      } else {
+        push_by_key(input, first, rows, sink);
+      }
       guard_.count(*this, input.batch, first, rows);
       first += rows;
     } while (first < input.batch.size);
@@ -155,59 +163,61 @@ class ParallelAggregate final : public Stage {
     rows < kRowsWorthThreads ? workers_.run_here(task) : workers_.run(task);
   }
 
-  void push_locally(const Input& input, std::size_t first, std::size_t rows) {
-    // The first block is taken alone, so that all workers cut their sums alike. It also shows how many rows pass.
-    const auto take_alone = [&](std::size_t count) {
-      if (count > 0) first_->push(Share(input, {first, count}).input(), nullptr);
-      first += count;
-      rows -= count;
-      rows_seen_ += count;
-    };
-    take_alone(rows_seen_ == 0 ? std::min(rows, kBlockRows) : 0);
-    if (rows < kRowsWorthThreads || (!all_[1].local && steps_with(rows) <= kStepsWorthLocals)) {
-      take_alone(rows);
-      return workers_.collect_metrics();
-    }
-    workers_.start_threads();
-    make_all(&Worker::local);
+  KeyGrowth push_alone(const Input& input, RowRun rows) {
     const std::size_t before = first_->key_count();
-    std::size_t taken_by_first = 0;
-    workers_.share_out({first, rows}, [&](std::size_t index, RowRun run) {
+    rows.size == input.batch.size ? first_->push(input, nullptr) : first_->push(Share(input, rows).input(), nullptr);
+    rows_seen_ += rows.size;
+    workers_.collect_metrics();
+    return {before, first_->key_count(), rows.size};
+  }
+
+  /// Gives how many of the rows it took.
+  std::size_t push_locally(const Input& input, RowRun rows) {
+    const std::size_t left = input.batch.size - rows.first;
+    if (rows.size < kRowsWorthThreads || (!all_[1].local && steps_with(left) <= kStepsWorthLocals))
+      return push_alone(input, rows).rows;
+    // The first block is taken alone, so that all workers cut their sums alike. It also shows how many rows pass.
+    if (rows_seen_ == 0) return push_alone(input, {rows.first, kBlockRows}).rows;
+    workers_.start_threads();
+    const bool is_keyed_widely =
+        static_cast<double>(first_->key_count()) * kRowsForEachKey > static_cast<double>(rows_seen_);
+    if (!std::exchange(has_sampled_, true) && is_keyed_widely) {
+      const KeyGrowth earlier = push_alone(input, {rows.first, kSampledRows});
+      const KeyGrowth later = push_alone(input, {rows.first + kSampledRows, kSampledRows});
+      // A large batch is likely to be one of several.
+      if (will_have_too_many_keys(earlier, later, left < kMostLocalRows ? left : 4 * left)) is_local_ = false;
+      return 2 * kSampledRows;
+    }
+    make_all(&Worker::local);
+    KeyGrowth growth{first_->key_count(), 0, 0};
+    workers_.share_out(rows, [&](std::size_t index, RowRun run) {
       all_[index].local->push(Share(input, run).input(), nullptr);
-      if (index == 0) taken_by_first += run.size;
+      if (index == 0) growth.rows += run.size;
     });
     ++job_.fast_paths[FastPath::LocalTables];
     local_rows_ = std::min(2 * local_rows_, kMostLocalRows);
-    if (taken_by_first == 0 || !has_too_many_keys(before, taken_by_first)) return;
-    make_all(&Worker::owned);
-    combine_locals();
-    is_local_ = false;
+    growth.after = first_->key_count();
+    if (growth.rows > 0 && has_too_many_keys(growth)) is_local_ = false;
+    return rows.size;
   }
 
   /// For the rows so far and so many more.
   std::size_t steps_with(std::size_t rows) const {
     const std::size_t passed = first_->filter() == nullptr ? rows_seen_ : first_->filter()->rows_passed();
-    const auto share = static_cast<double>(passed) / static_cast<double>(rows_seen_);
+    const auto share = static_cast<double>(passed + 1) / static_cast<double>(rows_seen_ + 1);
     const auto for_each_row = 1 + share * static_cast<double>(query_.keys.size() + query_.calls.size());
     return static_cast<std::size_t>(static_cast<double>(rows_seen_ + rows) * for_each_row);
   }
 
-  /// Each key is added once by every worker that meets it, and once more by its owner. That costs more than routing
-  /// if many rows bring a new key and many more keys are to come.
-  bool has_too_many_keys(std::size_t before, std::size_t rows) const {
-    constexpr double kMostKeys = 250'000;
-    const auto keys = static_cast<double>(first_->key_count());
-    const double new_share = (keys - static_cast<double>(before)) / static_cast<double>(rows);
-    const double keys_midway = (keys + static_cast<double>(before)) / 2;
-    return (new_share > 0.3 && keys_midway > kMostKeys * (1 - new_share)) || (new_share > 0.1 && keys > 8 * kMostKeys);
-  }
-
   /// Leaves each key in one instance.
   void combine_locals() {
-    if (!is_local_) return;
+    if (!all_[0].local) return;
     std::size_t others = 0;
     for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? worker.local->bytes() : 0;
-    const bool is_little = others <= kBytesCombinedAlone || query_.keys.empty();
+    // Sharing out moves every table. Taking one or two into the first is less work, unless DISTINCT has put work off.
+    const bool are_few =
+        others < std::min(2 * first_->bytes(), kMostBytesCombinedAlone) && !first_->calls().has_distinct();
+    const bool is_little = others <= kBytesCombinedAlone || are_few || query_.keys.empty();
     !all_[0].owned&& is_little ? combine_in_first() : combine_in_owners();
   }
 
@@ -228,10 +238,10 @@ class ParallelAggregate final : public Stage {
   /// No key leaves a local table, so a key's place among all is its id.
   void combine_in_owners() {
     const std::size_t groups = state_in_rows();
-    make_all(&Worker::local);
     make_all(&Worker::owned);
     run(groups, [&](std::size_t index) {
       Worker& worker = all_[index];
+      if (!worker.local) return;
       const Batch keys = worker.local->prepare_to_be_combined();
       worker.router.add(keys, keys.columns.size());
       worker.router.sort();
@@ -239,13 +249,16 @@ class ParallelAggregate final : public Stage {
     });
     run(groups, [&](std::size_t index) {
       for (const Worker& source : all_) {
+        if (!source.local) continue;
         const Input keys{source.routed};
         for (auto [first, last] = source.router.range_of(index); first < last; first += kBlockRows)
           all_[index].owned->combine({keys, first, std::min(kBlockRows, last - first)}, *source.local,
                                      &source.router.order()[first]);
       }
     });
-    run(groups, [&](std::size_t index) { all_[index].local->clear(); });
+    run(groups, [&](std::size_t index) {
+      if (all_[index].local) all_[index].local->clear();
+    });
   }
 
   /// Filters the worker's share, computes its keys, and sorts those and the arguments' columns by owner.
@@ -324,7 +337,8 @@ class ParallelAggregate final : public Stage {
   std::vector<Worker> all_;
   GroupAggregate* first_ = nullptr;
   bool is_local_ = false;
-  std::size_t rows_seen_ = 0;
+  bool has_sampled_ = false;
+  std::size_t rows_seen_ = 0;                 ///< By the first worker alone.
   std::size_t local_rows_ = kFirstLocalRows;  ///< For each worker in the next round.
   std::int64_t now_ = 0;  ///< Workers read this, so that the host's clock is called from one thread, once a batch.
   MemoryGuard guard_;

@@ -1,6 +1,7 @@
 /// first_value and last_value, which follow the order in which rows arrive.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <variant>
@@ -17,7 +18,8 @@ enum class End : bool { First, Last };
 
 /// Items in arrival order. A retraction takes the oldest copy of its item, or else the next copy to arrive.
 ///
-/// Only retractions are looked up as they come. Copies are counted when the last item is one that has a retraction.
+/// Retractions wait in a short list until one of them is needed, and then go to a map. Copies are counted when the last
+/// item is one that has a retraction, and the counts are kept if there are many items.
 template <class Item>
 class Ledger {
  public:
@@ -41,7 +43,11 @@ class Ledger {
     std::size_t operator()(const Item& item) const;
   };
 
+  bool has_retractions() const { return retracted_items_ > 0 || !waiting_.empty(); }
+  void count_retractions(Item item, std::uint64_t times);
+  void count_waiting();
   bool has_retraction(const Item& item) const;
+  std::uint64_t copies_of_last();
   /// Forgets the copy at `place` together with one retraction, if there is one.
   bool cancel(std::size_t place);
   void sweep();
@@ -52,6 +58,8 @@ class Ledger {
   std::size_t retractions_since_sweep_ = 0;
   std::size_t retracted_items_ = 0;
   bool ends_are_live_ = true;
+  std::vector<Item> waiting_;
+  std::bitset<256> may_be_retracted_;  ///< By hash. It spares most new items the cache miss of a lookup.
   tsl::robin_map<Item, Count, Hash> counts_;
 };
 

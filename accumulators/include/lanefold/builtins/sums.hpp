@@ -31,7 +31,8 @@ struct DecimalSum : Sum<Int128> {
 
 /// An integer quotient is truncated toward zero, and a decimal one is rounded at its `extra_digits`.
 template <class T, class Divisor>
-std::optional<T> mean(const SumOf<T>& total, const Divisor& divisor, int extra_digits = 0) {
+[[gnu::always_inline]] inline std::optional<T> mean(const SumOf<T>& total, const Divisor& divisor,
+                                                    int extra_digits = 0) {
   if (divisor.is_zero()) return std::nullopt;
   if constexpr (std::is_same_v<T, Int128>) {
     return divide(total, divisor, Rounding::HalfAwayFromZero, extra_digits);

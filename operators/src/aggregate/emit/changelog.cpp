@@ -15,7 +15,10 @@ void Changelog::record(std::span<const GroupId> groups, const Step* steps, const
   const Step last_emitting = groups_.calls.is_incremental() ? Step::Retire : Step::Emit;
   std::uint32_t emissions = emissions_;
   std::size_t count = 0;
-  for (std::size_t i = 0; i < groups.size(); ++i) {
+  if (all_steps_emit({steps, groups.size()})) {
+    for (; count < groups.size(); ++count) changes[count] = {groups[count], emissions++};
+  }
+  for (std::size_t i = count; i < groups.size(); ++i) {
     changes[count] = {groups[i], emissions | (steps[i] == Step::Retire ? kGone : 0)};
     count += steps[i] != Step::None ? 1 : 0;
     emissions += steps[i] == Step::Emit || steps[i] == last_emitting ? 1 : 0;

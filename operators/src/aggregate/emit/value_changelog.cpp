@@ -62,10 +62,24 @@ class ValueChangelog final : public Changelog {
     const Strided<bool> shown = table()[shown_];
     // Bit 1 says whether it was shown. The next loop then waits for no group's row.
     std::uint8_t* const changed = changed_.data();
-    for (std::size_t i = 0; i < changes.size(); ++i)
-      changed[i] |= std::exchange(shown[changes[i].group], changes[i].emission < kGone) ? 2 : 0;
+    bool all_stay = true;
+    for (std::size_t i = 0; i < changes.size(); ++i) {
+      const bool stays = changes[i].emission < kGone;
+      const bool was_shown = std::exchange(shown[changes[i].group], stays);
+      changed[i] |= was_shown ? 2 : 0;
+      all_stay &= stays & was_shown;
+    }
     const std::uint32_t emissions = emissions_;
     std::size_t count = 0;
+    if (all_stay) {
+      for (std::uint32_t i = 0; i < changes.size(); ++i) {
+        store(rows, count, std::array{emissions + i, changes[i].emission});
+        store(places, count, std::array{i, i});
+        count += changed[i] & 1;
+      }
+      for (std::size_t i = 0; i < count; ++i) store(kinds, i, std::array{RowKind::UpdateBefore, RowKind::UpdateAfter});
+      return 2 * count;
+    }
     for (std::uint32_t i = 0; i < changes.size(); ++i) {
       const Change change = changes[i];
       const unsigned stays = change.emission < kGone ? 1 : 0;
