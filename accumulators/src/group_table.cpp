@@ -16,7 +16,8 @@ std::size_t round_up(std::size_t size, std::size_t step) { return (size + step -
 Buffer GroupTable::room_for(std::size_t groups, std::size_t stride) {
   constexpr std::size_t kLarge = kMostSpareBytes / 4;
   const std::size_t bytes = std::bit_ceil(groups) * stride;
-  const std::size_t room = bytes > kLarge && bytes < 4 * kLarge ? 8 * bytes : bytes;
+  const bool skips_a_step = bytes > kLarge / 256 && bytes <= kLarge / 2 && std::bit_width(bytes) % 2 == 0;
+  const std::size_t room = bytes > kLarge && bytes < 4 * kLarge ? 8 * bytes : skips_a_step ? 2 * bytes : bytes;
   Buffer rows;
   if (groups > 0) rows.reserve(std::max(room, Buffer::kSlack) - Buffer::kSlack);
   return rows;

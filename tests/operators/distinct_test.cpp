@@ -63,7 +63,7 @@ TEST_CASE("DISTINCT holds memory for the values that differ, however often they 
   Operator op(catalog(), job, data.input.schema, {Aggregate{{"k"}, {"count(DISTINCT v)"}}});
   for (int round = 0; round < 25; ++round) {
     op.push(data.input.batches[0], nullptr);
-    CHECK(op.bytes() < 8 << 20);
+    CHECK(op.bytes() < 4 << 20);
   }
   Lines counts = data.expected;
   for (std::string& line : counts) line.erase(line.rfind('|'));

@@ -41,6 +41,10 @@ class InlineVector {
   T& operator[](std::size_t index) { return items_[index]; }
   const T& operator[](std::size_t index) const { return items_[index]; }
   void emplace_back() { ++size_; }
+  void assign(T only) {
+    items_[0] = only;
+    size_ = 1;
+  }
   void pop_back() { --size_; }
 
   void save(Writer& writer) const {
@@ -108,6 +112,14 @@ class Leaders {
     for (; rank > 0 && Better{}(value, best_[rank - 1]); --rank) best_[rank] = std::move(best_[rank - 1]);
     best_[rank] = T(value);
     return rank;
+  }
+
+  /// Slower than `insert` where values seldom lead.
+  [[gnu::always_inline]] void insert_without_branch(T value)
+    requires(!kRetracts && Limit == 1 && Integer<T>)
+  {
+    const bool leads = (size() == 0) | Better{}(value, best_[0]);
+    best_.assign(best_[0] ^ ((best_[0] ^ value) & -T{leads}));
   }
 
   template <class Probe>

@@ -27,6 +27,7 @@ template <class B>
 using StateOf = typename B::Function::State;
 
 LANEFOLD_DEFINE_PROBE(kHasAccumulate, accumulate);
+LANEFOLD_DEFINE_PROBE(kHasAccumulateEarly, accumulate_early);
 LANEFOLD_DEFINE_PROBE(kHasRetract, retract);
 
 template <class B>
@@ -75,6 +76,7 @@ struct Uncopyable {
       !requires(F& f, Uncopyable& anything, Rest... rest) { f.method(anything, rest...); }
 
 LANEFOLD_DEFINE_LOSS_PROBE(kAccumulatesInCopy, accumulate);
+LANEFOLD_DEFINE_LOSS_PROBE(kAccumulatesEarlyInCopy, accumulate_early);
 LANEFOLD_DEFINE_LOSS_PROBE(kRetractsInCopy, retract);
 LANEFOLD_DEFINE_LOSS_PROBE(kMergesInCopy, merge);
 
@@ -89,6 +91,7 @@ concept EmitsInCopy =
 
 template <class B>
 concept ChangesCopy = kAccumulatesInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
+                      kAccumulatesEarlyInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
                       kRetractsInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
                       kMergesInCopy<typename B::Function, StateOf<B>, std::tuple<const StateOf<B>&>> || EmitsInCopy<B>;
 
@@ -297,14 +300,25 @@ class StateAccumulator final : public Accumulator {
     states()[0] = state;
   }
 
-  template <class RowAt>
-  [[gnu::flatten, gnu::noinline]] void insert(const GroupRows rows, std::size_t count, RowAt row_at) {
+  void insert(const GroupRows& rows, std::size_t count, auto row_at) {
+    if constexpr (kHasAccumulateEarly<typename B::Function, typename B::Parameters, State>) {
+      constexpr std::size_t kEarlyRows = 24;
+      if ((inserted_ += count) < kEarlyRows * table().size()) {
+        return insert(rows, count, row_at, [&](State& state, const BlockRow& row) {
+          B::apply(row, [&](const auto&... values) { instance_.function.accumulate_early(state, values...); });
+        });
+      }
+    }
+    insert(rows, count, row_at, [&](State& state, const BlockRow& row) { change(state, row, 1); });
+  }
+
+  [[gnu::flatten, gnu::noinline]] void insert(const GroupRows rows, std::size_t count, auto row_at, auto accumulate) {
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
     const Strided<State> all = states();
     std::size_t done = 0;
     const auto insert_next = [&]<std::size_t... Step>(std::index_sequence<Step...>) {
       const std::size_t first = done;
-      ((change(all[rows.groups[row_at(first + Step)]], blocks.row(row_at(first + Step)), 1), done = first + Step + 1),
+      ((accumulate(all[rows.groups[row_at(first + Step)]], blocks.row(row_at(first + Step))), done = first + Step + 1),
        ...);
     };
     // Compilers do not unroll a loop with branches, though its own are half the work of a short body.
@@ -424,6 +438,7 @@ class StateAccumulator final : public Accumulator {
   Instance<B> instance_;
   bool final_only_;
   bool updating_;
+  std::size_t inserted_ = 0;
   GroupTable::Field<State> field_;
   PageVector<State> beside_;
   PageVector<Emitted> emitted_;

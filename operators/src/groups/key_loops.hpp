@@ -27,6 +27,10 @@ struct KeyWord {
   std::uint64_t seed;
 };
 
+/// Between columns of words. A little more than their length, so that the words of one row do not compete for one cache
+/// set.
+inline std::size_t stride_for(std::size_t rows) { return rows + 40; }
+
 /// A hash table of ids. Most keys lie in their home slot. For the others its bucket is compared at once, which nearly
 /// always settles them, at half full too.
 ///

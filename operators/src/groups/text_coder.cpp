@@ -172,10 +172,10 @@ class TextCoder final : public KeyCoder {
     }
     while (8 * parts_.size() - 1 < longest) parts_.push_back(table_.add_part(false));
 
-    words_.reserve(parts_.size() * rows.size * sizeof(std::uint64_t));
+    words_.reserve(parts_.size() * stride_for(rows.size) * sizeof(std::uint64_t));
     std::array<std::uint64_t*, kMostTextWords> words{};
     for (std::size_t i = 0; i < parts_.size(); ++i)
-      table_.give(parts_[i], words[i] = reinterpret_cast<std::uint64_t*>(words_.data()) + i * rows.size);
+      table_.give(parts_[i], words[i] = reinterpret_cast<std::uint64_t*>(words_.data()) + i * stride_for(rows.size));
     if (shortest <= limit)
       table_.loops().text_words(texts, rows.size, std::span(words).first(parts_.size()), rows.ahead);
 

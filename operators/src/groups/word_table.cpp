@@ -24,6 +24,28 @@ std::size_t only_masked(const std::uint64_t* mask, std::uint32_t* rows, std::siz
   return kept;
 }
 
+constexpr std::size_t kSampledRows = 32;
+
+bool come_in_runs(const std::array<std::uint8_t, kBlockRows>& changes) {
+  return 4 * std::count(changes.begin(), changes.begin() + kSampledRows, 1) <= std::ptrdiff_t{kSampledRows};
+}
+
+/// Gives each row the id of its run. `starts` must have room for one more.
+void spread_over_runs(const GroupId* ids, std::uint32_t* starts, std::size_t runs, std::size_t rows, Lookahead* ahead,
+                      GroupId* out) {
+  constexpr std::size_t kStep = Lookahead::kStepRows;
+  starts[runs] = static_cast<std::uint32_t>(rows);
+  for (std::size_t run = 0; run < runs; ++run) {
+    // Whole steps may pass the run's end, where the next run writes again.
+    std::size_t row = starts[run];
+    for (const GroupId id = ids[run]; row < starts[run + 1] && row + kStep <= rows; row += kStep) {
+      if (ahead != nullptr) ahead->step();
+      std::fill_n(out + row, kStep, id);
+    }
+    for (; row < starts[run + 1]; ++row) out[row] = ids[run];
+  }
+}
+
 template <class Visit>
 void visit_part(bool narrow, Visit visit) {
   narrow ? visit(std::int32_t{}) : visit(std::int64_t{});
@@ -77,87 +99,97 @@ bool WordTable::look_up_directly(std::size_t rows, const std::uint64_t* mask, Lo
       return false;
   }
   ++paths_[FastPath::DirectKeys];
-  std::uint32_t* const tags = slots_.data();
+  std::array<std::uint8_t, kBlockRows> changes;
+  const auto mark_changes = [&](std::size_t count) {
+    changes[0] = 1;
+    for (std::size_t row = 1; row < count; ++row) changes[row] = codes[row] != codes[row - 1] ? 1 : 0;
+  };
+  mark_changes(std::min(rows, kSampledRows));
+  if (mask == nullptr && rows > kSampledRows && come_in_runs(changes)) {
+    ++paths_[FastPath::KeyRuns];
+    mark_changes(rows);
+    std::array<std::uint32_t, kBlockRows + 1> starts;
+    const std::size_t runs = list_marked(changes, rows, starts.data());
+    std::array<GroupId, kBlockRows> found;
+    find_or_add_directly(codes.data(), {starts.data(), runs}, found.data());
+    table_.prefetch({found.data(), runs});
+    spread_over_runs(found.data(), starts.data(), runs, rows, ahead, out);
+    return true;
+  }
+
+  const std::uint32_t* const tags = slots_.data();
 #pragma GCC unroll 8
   for (const std::uint32_t code : std::span(codes).first(bytes() >= 4 * kPrefetchFromBytes ? rows : 0))
     __builtin_prefetch(tags + code, 1, 2);
   GroupId marks = 0;
   for_each_with_lookahead(rows, ahead, [&](std::size_t row) { marks |= out[row] = tags[codes[row]] - 1; });
-  if (marks < kMaxGroups) {
-    table_.prefetch({out, rows});
-    return true;
+  if (marks >= kMaxGroups) {
+    std::array<std::uint8_t, kBlockRows> missed;
+    for (std::size_t row = 0; row < rows; ++row) missed[row] = out[row] == kMissing ? 1 : 0;
+    std::array<std::uint32_t, kBlockRows> misses;
+    std::size_t count = list_marked(missed, rows, misses.data());
+    if (mask != nullptr) count = only_masked(mask, misses.data(), count, out);
+    std::array<GroupId, kBlockRows> found;
+    find_or_add_directly(codes.data(), {misses.data(), count}, found.data());
+    for (std::size_t i = 0; i < count; ++i) out[misses[i]] = found[i];
   }
+  table_.prefetch({out, rows});
+  return true;
+}
 
-  // Of a run of one new key, only the first row is listed.
-  std::array<std::uint8_t, kBlockRows> missed;
-  const bool lists_all = mask != nullptr;
-  missed[0] = out[0] == kMissing ? 1 : 0;
-  for (std::size_t row = 1; row < rows; ++row)
-    missed[row] =
-        static_cast<std::uint8_t>(int{out[row] == kMissing} & int{(codes[row] != codes[row - 1]) | lists_all});
-  std::array<std::uint32_t, kBlockRows> misses;
-  std::size_t count = list_marked(missed, rows, misses.data());
-  if (mask != nullptr) count = only_masked(mask, misses.data(), count, out);
-  table_.prepare(ids_.end() + count);
-  std::size_t added = 0;
-  for (const std::uint32_t row : std::span(misses).first(count)) {
-    std::uint32_t& tag = tags[codes[row]];
+void WordTable::find_or_add_directly(const std::uint32_t* codes, std::span<const std::uint32_t> rows,
+                                     GroupId* __restrict found) {
+  table_.prepare(ids_.end() + rows.size());
+  std::uint32_t* const tags = slots_.data();
+  std::array<std::uint32_t, kBlockRows> added;
+  std::size_t count = 0;
+  for (std::uint32_t i = 0; i < rows.size(); ++i) {
+    std::uint32_t& tag = tags[codes[rows[i]]];
     if (tag == 0) {
       tag = ids_.take() + 1;
-      misses[added++] = row;
+      added[count++] = i;
     }
-    out[row] = tag - 1;
+    found[i] = tag - 1;
   }
-  marks = 0;
-  for (std::size_t row = 0; row < rows; ++row) marks |= out[row];
-  if (marks >= kMaxGroups)
-    for_each_with_lookahead(rows, ahead, [&](std::size_t row) { out[row] = tags[codes[row]] - 1; });
-  table_.prefetch({out, rows});
   for (PartId part = 0; part < parts_.size(); ++part) {
     visit_part(parts_[part].narrow, [&, values = parts_[part].values]<class T>(T) {
       const Strided<T> keys = stored<T>(part);
-      for (const std::uint32_t row : std::span(misses).first(added)) keys[out[row]] = load<T>(values, row);
+      for (const std::uint32_t i : std::span(added).first(count)) keys[found[i]] = load<T>(values, rows[i]);
     });
   }
-  return true;
 }
 
 void WordTable::pack_words(std::size_t rows) {
   block_.clear();
-  packed_.reserve(words_.size() * rows * sizeof(std::uint64_t));
+  packed_.reserve(words_.size() * stride_for(rows) * sizeof(std::uint64_t));
   auto* next = reinterpret_cast<std::uint64_t*>(packed_.data());
   for (const Word& word : words_) {
     const Part& low = parts_[word.low];
     if (low.narrow) loops_.pack(low.values, word.high ? parts_[*word.high].values : nullptr, rows, next);
     block_.push_back({low.narrow ? next : low.values, low.offset, word.seed});
-    next += rows;
+    next += stride_for(rows);
   }
 }
 
 bool WordTable::look_up_runs(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead, GroupId* out) {
-  constexpr std::size_t kSample = 32;
   pack_words(rows);
-  if (mask != nullptr || rows <= kSample) return look_up_hashed(rows, mask, ahead, out);
+  if (mask != nullptr || rows <= kSampledRows) return look_up_hashed(rows, mask, ahead, out);
   std::array<std::uint8_t, kBlockRows> changes;
-  loops_.mark_changes(block_, kSample, changes.data());
-  if (2 * std::count(changes.begin(), changes.begin() + kSample, 1) > std::ptrdiff_t{kSample})
-    return look_up_hashed(rows, mask, ahead, out);
+  loops_.mark_changes(block_, kSampledRows, changes.data());
+  if (!come_in_runs(changes)) return look_up_hashed(rows, mask, ahead, out);
 
   loops_.mark_changes(block_, rows, changes.data());
-  std::array<std::uint32_t, kBlockRows> starts;
+  std::array<std::uint32_t, kBlockRows + 1> starts;
   const std::size_t runs = list_marked(changes, rows, starts.data());
   auto* next = reinterpret_cast<std::uint64_t*>(packed_.data());
   for (KeyWord& word : block_) {
     for (std::size_t run = 0; run < runs; ++run) next[run] = load<std::uint64_t>(word.values, starts[run]);
-    word.values = std::exchange(next, next + rows);
+    word.values = std::exchange(next, next + stride_for(rows));
   }
   std::array<GroupId, kBlockRows> found;
   if (!look_up_hashed(runs, nullptr, ahead, found.data())) return false;
   ++paths_[FastPath::KeyRuns];
-  for (std::size_t row = 0, run = -1; row < rows; ++row) {
-    if (row % Lookahead::kStepRows == 0 && ahead != nullptr) ahead->step();
-    out[row] = found[run += changes[row]];
-  }
+  spread_over_runs(found.data(), starts.data(), runs, rows, ahead, out);
   return true;
 }
 
@@ -193,12 +225,12 @@ void WordTable::code_stored(std::span<const GroupId> groups, std::uint32_t* code
 
 void WordTable::read_stored(std::span<const GroupId> groups) {
   block_.clear();
-  packed_.reserve(words_.size() * groups.size() * sizeof(std::uint64_t));
+  packed_.reserve(words_.size() * stride_for(groups.size()) * sizeof(std::uint64_t));
   auto* next = reinterpret_cast<std::uint64_t*>(packed_.data());
   for (const Word& word : words_) {
     const Strided<char> keys = stored<char>(word.low);
     for (std::size_t i = 0; i < groups.size(); ++i) next[i] = load<std::uint64_t>(&keys[groups[i]]);
-    block_.push_back({std::exchange(next, next + groups.size()), parts_[word.low].offset, word.seed});
+    block_.push_back({std::exchange(next, next + stride_for(groups.size())), parts_[word.low].offset, word.seed});
   }
 }
 

@@ -59,6 +59,7 @@ class WordTable {
   bool look_up_runs(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead, GroupId* out);
   bool look_up_hashed(std::size_t rows, const std::uint64_t* mask, Lookahead* ahead, GroupId* out);
 
+  void find_or_add_directly(const std::uint32_t* codes, std::span<const std::uint32_t> rows, GroupId* found);
   void pack_words(std::size_t rows);
   /// Reads stored keys as a block: their codes, or their words.
   void code_stored(std::span<const GroupId> groups, std::uint32_t* codes) const;

@@ -23,9 +23,16 @@ constexpr std::size_t kMostLocalRows = 512 * kBlockRows;
 constexpr std::size_t kStepsWorthLocals = 320 * kBlockRows;
 constexpr std::size_t kSampledRows = 3 * kBlockRows;
 static_assert(2 * kSampledRows <= kRowsWorthThreads);
-/// Up to this much state, one thread combines it sooner than all could share it out.
-constexpr std::size_t kBytesCombinedAlone = std::size_t{1} << 19;
-constexpr std::size_t kMostBytesCombinedAlone = std::size_t{1} << 24;
+/// Up to this many groups, one thread combines them sooner than all could share them out.
+constexpr std::size_t kGroupsCombinedAlone = 16 * kBlockRows;
+/// The same where the first table has half as many already, as with two threads.
+constexpr std::size_t kGroupsJoiningAlone = 256 * kBlockRows;
+
+/// Its groups, with the values that DISTINCT has yet to go through.
+std::size_t size_of(const GroupAggregate& instance) {
+  constexpr std::size_t kBytesLikeOneGroup = 32;
+  return instance.key_count() + (instance.calls().has_distinct() ? instance.bytes() / kBytesLikeOneGroup : 0);
+}
 
 struct Worker {
   explicit Worker(std::size_t workers) : router(workers) {}
@@ -101,7 +108,7 @@ class ParallelAggregate final : public Stage {
       workers_.stop_threads();
       return workers_.run_here([&](std::size_t index) { index == 0 ? first_->finish(sink) : void(); });
     }
-    run(query_.emission == Emission::AtEnd ? state_in_rows() : 0, [&](std::size_t index) {
+    run(query_.emission == Emission::AtEnd ? total_size() : 0, [&](std::size_t index) {
       Worker& worker = all_[index];
       if (worker.owned && (index == 0 || !query_.keys.empty()))
         worker.owned->finish([&](Batch batch) { worker.output.push_back(std::move(batch)); });
@@ -213,16 +220,18 @@ class ParallelAggregate final : public Stage {
   void combine_locals() {
     if (!all_[0].local) return;
     std::size_t others = 0;
-    for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? worker.local->bytes() : 0;
-    // Sharing out moves every table. Taking one or two into the first is less work, unless DISTINCT has put work off.
-    const bool are_few =
-        others < std::min(2 * first_->bytes(), kMostBytesCombinedAlone) && !first_->calls().has_distinct();
-    const bool is_little = others <= kBytesCombinedAlone || are_few || query_.keys.empty();
-    !all_[0].owned&& is_little ? combine_in_first() : combine_in_owners();
+    for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? size_of(*worker.local) : 0;
+    const bool can_join =
+        others < std::min(2 * size_of(*first_), kGroupsJoiningAlone) && !first_->calls().has_distinct();
+    if (all_[0].owned) return combine_in_owners();
+    others <= kGroupsCombinedAlone || can_join || query_.keys.empty() ? combine_in_first() : combine_in_owners();
   }
 
-  /// About as much work as so many rows.
-  std::size_t state_in_rows() const { return bytes() / 32; }
+  std::size_t total_size() const {
+    std::size_t total = 0;
+    for_each_instance([&](const GroupAggregate& instance) { total += size_of(instance); });
+    return total;
+  }
 
   void combine_in_first() {
     for (const Worker& worker : std::span(all_).subspan(1)) {
@@ -237,7 +246,7 @@ class ParallelAggregate final : public Stage {
 
   /// No key leaves a local table, so a key's place among all is its id.
   void combine_in_owners() {
-    const std::size_t groups = state_in_rows();
+    const std::size_t groups = total_size();
     make_all(&Worker::owned);
     run(groups, [&](std::size_t index) {
       Worker& worker = all_[index];

@@ -23,6 +23,11 @@ template <class T, class Better, Retraction Mode = Retraction::Allowed>
 struct Extreme : KeepsBest<T, 1, Better, Mode> {
   using InsertOnly = Extreme<T, Better, Retraction::Never>;
 
+  [[gnu::always_inline]] static void accumulate_early(typename Extreme::State& best, T value)
+    requires(Mode == Retraction::Never && FixedWidth<T>)
+  {
+    best.insert_without_branch(Ordered<T>::key(value));
+  }
   static std::optional<T> get_value(const typename Extreme::State& best) {
     if (best.size() == 0) return std::nullopt;
     return Ordered<T>::value(best[0]);

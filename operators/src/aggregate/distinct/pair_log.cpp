@@ -88,7 +88,7 @@ void PairLog::drop_repeats(Pairs& pairs) {
 
 void PairLog::added() {
   constexpr std::size_t kRunsBetweenTrials = 15;
-  constexpr std::size_t kFewestCompacted = kStorePairs;
+  constexpr std::size_t kFewestCompacted = 8 * kRunPairs;
   if (newest_.size() < kRunPairs) return;
   if (unsifted_runs_ > 0) {
     --unsifted_runs_;
