@@ -256,5 +256,15 @@ TEST_CASE("top_n emits what changed, not N rows") {
   CHECK(Lines(changes.begin() + 999, changes.end()) == Lines{"+I 2|1000", "-D 2|1000", "+I 3|1000"});
 }
 
+TEST_CASE("an integer mean is truncated, just below a whole number too, whatever the size of its sum") {
+  for (const int bits : {30, 51, 52, 53, 54, 62}) {
+    for (const std::int64_t sign : {1, -1}) {
+      const std::int64_t third = (std::int64_t{1} << bits) / 3;
+      const Table input = values("BIGINT", {sign * third, sign * third, sign * (third - 1)});
+      CHECK(aggregate(input, {"avg(v)"}) == std::to_string(sign * (third - 1)));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lanefold::test

@@ -91,5 +91,34 @@ TEST_CASE("a merged state may be overdrawn until the partial state with the row 
   CHECK(in_two_phases(input, {"var_pop(v)"}, Emission::PerBatch) == Lines{"+I NULL", "-U NULL", "+U 1.0"});
 }
 
+TEST_CASE("first_value and last_value follow a list of the live rows, however long it is and however values repeat") {
+  for (const std::uint64_t range : {3U, 400U, 100'000U}) {
+    Random random(range);
+    std::vector<std::int64_t> live;
+    std::vector<Value::List> rows;
+    Lines expected;
+    for (int i = 0; i < 9000; ++i) {
+      if (live.size() > 1 && below(random, 100) < (i < 4000 ? 30U : 65U)) {
+        const std::int64_t value = i % 4 == 0 ? live.back() : live[i % 4 == 1 ? 0 : below(random, live.size())];
+        live.erase(std::ranges::find(live, value));
+        rows.push_back({"-D", value});
+      } else {
+        rows.push_back({"+I", live.emplace_back(static_cast<std::int64_t>(below(random, range)))});
+      }
+      const std::string ends = std::to_string(live.front()) + "|" + std::to_string(live.back());
+      if (expected.empty() || expected.back() != ends) expected.push_back(ends);
+    }
+    for (const std::string value : {"v", "CAST(v AS STRING)"}) {
+      Job job;
+      const Aggregate query{{}, {"first_value(" + value + ")", "last_value(" + value + ")"}, Emission::PerRow};
+      Lines shown;
+      for (const std::string& line : lines(run(job, changelog("v BIGINT", rows), {query}))) {
+        if (line[0] == '+') shown.push_back(line.substr(3));
+      }
+      CHECK(shown == expected);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lanefold::test

@@ -315,22 +315,24 @@ class StateAccumulator final : public Accumulator {
   [[gnu::flatten, gnu::noinline]] void insert(const GroupRows rows, std::size_t count, auto row_at, auto accumulate) {
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
     const Strided<State> all = states();
-    std::size_t done = 0;
-    const auto insert_next = [&]<std::size_t... Step>(std::index_sequence<Step...>) {
-      const std::size_t first = done;
-      ((accumulate(all[rows.groups[row_at(first + Step)]], blocks.row(row_at(first + Step))), done = first + Step + 1),
-       ...);
+    std::size_t current = 0;
+    const auto insert_at = [&](std::size_t i) {
+      current = i;
+      accumulate(all[rows.groups[row_at(i)]], blocks.row(row_at(i)));
     };
     // Compilers do not unroll a loop with branches, though its own are half the work of a short body.
     constexpr std::size_t kUnrolled = sizeof(State) <= 32 ? 8 : 1;
     try {
-      while (done + kUnrolled <= count) {
-        if (done % Lookahead::kStepRows == 0 && rows.ahead != nullptr) rows.ahead->step();
-        insert_next(std::make_index_sequence<kUnrolled>());
+      std::size_t first = 0;
+      for (; first + kUnrolled <= count; first += kUnrolled) {
+        if (first % Lookahead::kStepRows == 0 && rows.ahead != nullptr) rows.ahead->step();
+        [&]<std::size_t... Step>(std::index_sequence<Step...>) {
+          (insert_at(first + Step), ...);
+        }(std::make_index_sequence<kUnrolled>());
       }
-      while (done < count) insert_next(std::make_index_sequence<1>());
+      for (; first < count; ++first) insert_at(first);
     } catch (...) {
-      throw RowError(row_at(done), current_error_message());
+      throw RowError(row_at(current), current_error_message());
     }
   }
 

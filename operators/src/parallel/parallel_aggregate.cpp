@@ -21,8 +21,8 @@ constexpr std::size_t kFirstLocalRows = 128 * kBlockRows;
 constexpr std::size_t kMostLocalRows = 512 * kBlockRows;
 /// Up to this many rows, times the keys and calls that each goes through, one table is done before a second would pay.
 constexpr std::size_t kStepsWorthLocals = 320 * kBlockRows;
-constexpr std::size_t kSampledRows = 3 * kBlockRows;
-static_assert(2 * kSampledRows <= kRowsWorthThreads);
+constexpr std::size_t kTrialRows = 3 * kBlockRows;
+static_assert(2 * kTrialRows <= kRowsWorthThreads);
 /// Up to this many groups, one thread combines them sooner than all could share them out.
 constexpr std::size_t kGroupsCombinedAlone = 16 * kBlockRows;
 /// The same where the first table has half as many already, as with two threads.
@@ -189,11 +189,11 @@ class ParallelAggregate final : public Stage {
     const bool is_keyed_widely =
         static_cast<double>(first_->key_count()) * kRowsForEachKey > static_cast<double>(rows_seen_);
     if (!std::exchange(has_sampled_, true) && is_keyed_widely) {
-      const KeyGrowth earlier = push_alone(input, {rows.first, kSampledRows});
-      const KeyGrowth later = push_alone(input, {rows.first + kSampledRows, kSampledRows});
+      const KeyGrowth earlier = push_alone(input, {rows.first, kTrialRows});
+      const KeyGrowth later = push_alone(input, {rows.first + kTrialRows, kTrialRows});
       // A large batch is likely to be one of several.
       if (will_have_too_many_keys(earlier, later, left < kMostLocalRows ? left : 4 * left)) is_local_ = false;
-      return 2 * kSampledRows;
+      return 2 * kTrialRows;
     }
     make_all(&Worker::local);
     KeyGrowth growth{first_->key_count(), 0, 0};
