@@ -128,6 +128,20 @@ TEST_CASE("cached keys stay right as dictionaries change, keys leave, and string
   CHECK(vectorized.fast_paths[FastPath::DictionaryKeys] > 0);
 }
 
+TEST_CASE("dictionary entries that no row uses are not kept") {
+  Job job;
+  Operator op(catalog(), job, schema_of("s STRING"), {Aggregate{{"s"}, {"count()"}}});
+  std::size_t early_bytes = 0;
+  for (int batch = 0; batch < 100; ++batch) {
+    std::vector<Value::List> rows(500, {"used"});
+    for (int i = 0; i < 400; ++i) rows.push_back({std::to_string(batch) + " unused " + std::to_string(i)});
+    op.push(with_dictionary(table("s STRING", rows).batches[0]).slice(0, 500), nullptr);
+    if (batch == 9) early_bytes = op.bytes();
+  }
+  CHECK(op.bytes() == early_bytes);
+  CHECK(lines({op.output_schema(), lanefold::run(op, {})}) == Lines{"used|50000"});
+}
+
 TEST_CASE("a filter inside an aggregate equals filtering first, however many rows pass") {
   Random random(8);
   std::vector<Value::List> rows;

@@ -37,6 +37,8 @@ void DictionaryCodes::translate_all(const Compute& compute) {
   std::uint32_t strays = 0;
   for (std::uint32_t i = 0; i < entries_.size; ++i) strays |= codes_[i]++ ^ (lowest + i);
   if (strays == 0) shift_ = lowest;
+  // Entries that no row uses would pile up if each batch brought others.
+  translates_all_ = shift_ == 1;
 }
 
 bool DictionaryCodes::translate(const Column& column, std::size_t first, std::size_t rows, const Compute& compute,
@@ -44,7 +46,7 @@ bool DictionaryCodes::translate(const Column& column, std::size_t first, std::si
   constexpr std::uint32_t kUnknown = ~std::uint32_t{0};
   if (!prepare(column, rows)) return false;
   // With as many rows as entries, most entries will be needed.
-  if (rows_seen_ == rows && entries_.size <= column.size) translate_all(compute);
+  if (translates_all_ && rows_seen_ == rows && entries_.size <= column.size) translate_all(compute);
   if (shift_ && column.index_bytes == sizeof(std::uint32_t)) {
     const void* const indices = static_cast<const std::uint32_t*>(column.values) + column.offset + first;
     for (std::size_t row = 0, shift = *shift_; row < rows; ++row)

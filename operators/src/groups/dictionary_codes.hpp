@@ -27,6 +27,7 @@ class DictionaryCodes {
 
   Column entries_;  ///< It keeps its buffers alive, so the same addresses mean the same strings.
   std::size_t rows_seen_ = 0;
+  bool translates_all_ = true;
   PageVector<std::uint32_t> codes_;     ///< For each entry and then for NULL: its code plus 1, or 0.
   std::optional<std::uint32_t> shift_;  ///< If each entry's code is its index plus this.
 };
