@@ -118,7 +118,7 @@ class Leaders {
   [[gnu::always_inline]] void insert_without_branch(T value)
     requires(!kRetracts && Limit == 1 && Integer<T>)
   {
-    const bool leads = (size() == 0) | Better{}(value, best_[0]);
+    const int leads = int{size() == 0} | int{Better{}(value, best_[0])};
     best_.assign(best_[0] ^ ((best_[0] ^ value) & -T{leads}));
   }
 
