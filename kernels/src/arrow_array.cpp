@@ -27,18 +27,9 @@ std::int64_t buffer_count(const Column& column) {
 void attach_views(Column& column, const ArrowArray& array) {
   column.view_buffers = array.buffers + 2;
   const std::int64_t count = array.n_buffers - 3;
-  const void* sizes = array.buffers[array.n_buffers - 1];
-  require(count == 0 || sizes != nullptr, "the sizes of its string buffers are missing");
-  std::uint32_t longer = 0;  // A loop with no branch settles the common case.
-  for (std::size_t row = 0; row < column.size; ++row)
-    longer |= load<std::uint32_t>(column.values, 4 * (column.offset + row)) > kInlineViewBytes ? 1 : 0;
-  for (std::size_t row = 0; longer != 0 && row < column.size; ++row) {
-    const auto [length, prefix, buffer, start] = load<std::array<std::int32_t, 4>>(column.values, column.offset + row);
-    if (!column.has_validity_bit(row) || (length >= 0 && length <= 12)) continue;
-    require(length > 0 && buffer >= 0 && buffer < count && start >= 0 && column.view_buffers[buffer] != nullptr &&
-                std::int64_t{start} + length <= load<std::int64_t>(sizes, static_cast<std::size_t>(buffer)),
-            "a string view points outside its buffers");
-  }
+  require(count <= std::numeric_limits<std::int32_t>::max(), "its string buffers pass the limit of 2^31");
+  require(count == 0 || array.buffers[array.n_buffers - 1] != nullptr, "the sizes of its string buffers are missing");
+  column.view_buffer_count = static_cast<std::int32_t>(count);
 }
 
 /// Arrow's null type has no buffers. Here it gets a bitmap, so that no reader needs a case for it.
@@ -94,8 +85,9 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner, const s
     require(column.values != nullptr, "its values are missing");
   }
 
-  if (column.encoding == Encoding::View) return attach_views(column, array);
-  if (column.encoding == Encoding::Dictionary) {
+  if (column.encoding == Encoding::View) {
+    attach_views(column, array);
+  } else if (column.encoding == Encoding::Dictionary) {
     require(array.dictionary != nullptr, "its dictionary is missing");
     attach(column.children[0], *array.dictionary, owner);
     require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(),

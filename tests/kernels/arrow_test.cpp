@@ -302,7 +302,7 @@ TEST_CASE("a malformed array is refused, and still released") {
   CHECK(fault_in(p.node("d:40,2", 0, {nullptr, nullptr})) == Mentions{"precision from 1 to 38"});
 }
 
-TEST_CASE("an operator refuses a bad offset or index that the import left to it, before it reads there") {
+TEST_CASE("an operator refuses a bad offset, view or index that the import left to it, before it reads there") {
   constexpr std::int32_t kRows = 200'000;
   const std::vector<std::vector<Query>> chains{{Aggregate{{"v"}, {"count()", "max(v)"}}},
                                                {Aggregate{{"v"}, {"last_value(v)"}, Emission::PerRow}},
@@ -317,13 +317,18 @@ TEST_CASE("an operator refuses a bad offset or index that the import left to it,
       Ints indices(kRows);
       offsets[place] = indices[place] = bad;
       const auto strings = [&, values = p.buffer(offsets)] { return p.node("u", kRows, {nullptr, values, text}); };
+      Ints views(4 * std::size_t{kRows});
+      views[4 * place] = bad;
+      const auto viewed = [&, values = p.buffer(views)] {
+        return p.node("vu", kRows, {nullptr, values, p.text("short"), p.buffer(Longs{5})});
+      };
       const auto coded = [&, values = p.buffer(indices)] {
         return Producer::encoded(p.node("i", kRows, {nullptr, values}),
                                  p.node("u", 1, {nullptr, p.buffer(Ints{0, 1}), p.text("a")}));
       };
       for (const std::vector<Query>& chain : chains) {
         for (Job job : {Job{}, Job{.threads = 2}, Job{Backend::Row}}) {
-          for (const Producer::Node& column : {strings(), coded()}) {
+          for (const Producer::Node& column : {strings(), coded(), viewed()}) {
             const Producer::Node whole = p.node("+s", kRows, {nullptr}, {column});
             BatchImporter importer(*whole.schema);
             Operator op(catalog(), job, importer.schema(), chain);

@@ -32,17 +32,18 @@ struct Column {
   std::size_t offset = 0;  ///< Of row 0 in `validity`, in `values` and in the fields of a ROW.
   Encoding encoding = Encoding::Plain;
   std::uint8_t index_bytes = 0;
-  bool is_unchecked = false;       ///< Its offsets or indices need `check_rows` before use. Only operators see such.
-  bool has_slack = false;          ///< Buffer::kSlack bytes past the last string may be read.
-  const void* validity = nullptr;  ///< Null if no row is NULL.
-  const void* values = nullptr;    ///< Values, bits, offsets, views or dictionary indices.
-  const char* text = nullptr;      ///< What string offsets point into.
+  bool is_unchecked = false;  ///< Its offsets, views or indices need `check_rows` before use. Only operators see such.
+  bool has_slack = false;     ///< Buffer::kSlack bytes past the last string may be read.
+  std::int32_t view_buffer_count = 0;  ///< For `check_rows`. Their sizes follow them.
+  const void* validity = nullptr;      ///< Null if no row is NULL.
+  const void* values = nullptr;        ///< Values, bits, offsets, views or dictionary indices.
+  const char* text = nullptr;          ///< What string offsets point into.
   const void* const* view_buffers = nullptr;
   std::vector<Column> children;
   std::shared_ptr<const void> owner;
 
   Column slice(std::size_t first, std::size_t rows) const;
-  /// Refuses offsets or dictionary indices that point outside the column's data.
+  /// Refuses offsets, views or dictionary indices that point outside the column's data.
   void check_rows(std::size_t first, std::size_t rows) const;
   /// The part of that which takes no pass.
   void check_ends(std::size_t first, std::size_t rows) const;
