@@ -88,6 +88,25 @@ TEST_CASE("DISTINCT saves the same bytes on any engine, goes on after saving, an
   }
 }
 
+TEST_CASE("threads combine DISTINCT values that repeat at first and are all new at the end") {
+  ColumnBuilder k(TypeId::BigInt);
+  ColumnBuilder v(TypeId::BigInt);
+  constexpr std::int64_t kRepeating = 140 * kBlockRows;
+  constexpr std::int64_t kRows = kRepeating + 19 * kBlockRows;
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    k.append(row % 2);
+    v.append(row < kRepeating ? row % 30'000 : row);
+  }
+  const Table input =
+      in_batches({schema_of("k BIGINT, v BIGINT"), {Batch{kRows, {k.finish(), v.finish()}}}}, kBlockRows);
+  Job job{.threads = 2};
+  Operator op(catalog(), job, input.schema, {Aggregate{{"k"}, {"count(DISTINCT v)"}}});
+  // Restored keys have owners, so the later rows must be combined into those.
+  op.push(input.batches[0], nullptr);
+  op.restore(op.save({1}));
+  CHECK(sorted(lines({op.output_schema(), lanefold::run(op, input.batches)})) == Lines{"0|24728", "1|24728"});
+}
+
 TEST_CASE("DISTINCT takes values of every width, with all NaNs as one and both zeros as one") {
   std::vector<Value::List> rows;
   for (std::int64_t row = 0; row < 60'000; ++row) {

@@ -178,14 +178,15 @@ class DistinctLog final : public Accumulator {
   void sort_by_group(void (PairLog::*for_each)(const PairLog::Visit&)) {
     ByGroup sorted{PageVector<std::size_t>(table().size() + 2), {}, for_each != &PairLog::for_each_different};
     std::size_t* const starts = sorted.starts.data();
-    (log_.*for_each)([&](const Pairs& pairs) {
-      for (const GroupId group : std::span(pairs.groups(), pairs.size())) ++starts[group + 2];
-    });
+    // Read once, since a second reading may leave other repeats in.
+    Pairs all;
+    (log_.*for_each)([&](const Pairs& pairs) { all.append(pairs, 0, pairs.size()); });
+    const std::span groups(all.groups(), all.size());
+    for (const GroupId group : groups) ++starts[group + 2];
     std::partial_sum(sorted.starts.begin(), sorted.starts.end(), starts);
-    sorted.words.reserve(sorted.starts.back() * sizeof(std::uint64_t));
-    (log_.*for_each)([&, words = reinterpret_cast<std::uint64_t*>(sorted.words.data())](const Pairs& pairs) {
-      for (std::size_t i = 0; i < pairs.size(); ++i) words[starts[pairs.groups()[i] + 1]++] = pairs.words()[i];
-    });
+    sorted.words.reserve(all.size() * sizeof(std::uint64_t));
+    auto* const words = reinterpret_cast<std::uint64_t*>(sorted.words.data());
+    for (std::size_t i = 0; i < groups.size(); ++i) words[starts[groups[i] + 1]++] = all.words()[i];
     sorted.starts.pop_back();
     by_group_ = std::move(sorted);
   }
