@@ -5,6 +5,7 @@ suites = {
     'kernels/math_test.cpp',
     'kernels/primitives_test.cpp',
     'kernels/row_loops_test.cpp',
+    'kernels/spare_memory_test.cpp',
   ],
   'accumulators': ['accumulators/exactness_test.cpp', 'accumulators/leaders_test.cpp'],
   'operators': [

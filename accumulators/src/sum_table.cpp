@@ -114,8 +114,6 @@ void SumTable::learn_from(const SumTable& other) {
 
 void SumTable::combine(std::span<const GroupId> into, const SumTable& other, std::span<const GroupId> from) {
   learn_from(other);
-  table_.prefetch(into);
-  other.table_.prefetch(from);
   std::vector<bool> done(limbs_.size());
   for (TermId id = 0; id < terms_.size(); ++id) {
     const Term& term = terms_[id];

@@ -68,6 +68,7 @@ def profile(workload: Workload, threads: int) -> None:
     """Runs lanefold over and over under perf, which sees neither the making of the data nor any peer."""
     way, *_ = lanefold_in(workload.section)(workload.data(), workload.query, threads)
     cores.pin(threads)
+    way.run()  # The race does not time a first run either.
     print(workload.title, flush=True)
     with subprocess.Popen(["perf", "record", "--output", BUILD / "perf.data", "--pid", str(os.getpid())]) as perf:
         try:

@@ -40,26 +40,27 @@ void attach_nulls(Column& column) {
   column.owner = std::move(zeros);
 }
 
-/// Children that `is_read` lists as not read are left as they are. Those that it lists as read may stay unchecked.
-void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read = {},
-            bool checks_rows = true);
+/// Children that `is_read` lists as not read are left as they are.
+void attach(Column& column, const ArrowArray& array, const Owner& owner, bool checks_rows,
+            const std::vector<bool>& is_read = {});
 
-void attach_children(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read) {
+void attach_children(Column& column, const ArrowArray& array, const Owner& owner, bool checks_rows,
+                     const std::vector<bool>& is_read) {
   require(array.n_children == std::ssize(column.children) && (array.n_children == 0 || array.children != nullptr),
           "it has the wrong number of children");
   for (std::size_t i = 0; i < column.children.size(); ++i) {
     if (i < is_read.size() && !is_read[i]) continue;
     require(array.children[i] != nullptr, "a child is missing");
-    attach(column.children[i], *array.children[i], owner, {}, is_read.empty());
+    attach(column.children[i], *array.children[i], owner, checks_rows);
     const bool is_array = column.type.id == TypeId::Array;
-    if (is_array) column.check_rows(0, column.size);
+    if (is_array) column.check_ends(0, column.size);
     const std::size_t needed = is_array ? column.start_of(column.size) : column.offset + column.size;
     require(column.children[i].size >= needed, "a child is shorter than its parent needs");
   }
 }
 
-void attach(Column& column, const ArrowArray& array, const Owner& owner, const std::vector<bool>& is_read,
-            bool checks_rows) {
+void attach(Column& column, const ArrowArray& array, const Owner& owner, bool checks_rows,
+            const std::vector<bool>& is_read) {
   require(array.length >= 0 && array.offset >= 0, "its length or offset is negative");
   require(array.length <= kMaxRows && array.offset <= kMaxRows, "its length or offset passes the limit of 2^40");
   column.size = static_cast<std::size_t>(array.length);
@@ -89,7 +90,7 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner, const s
     attach_views(column, array);
   } else if (column.encoding == Encoding::Dictionary) {
     require(array.dictionary != nullptr, "its dictionary is missing");
-    attach(column.children[0], *array.dictionary, owner);
+    attach(column.children[0], *array.dictionary, owner, checks_rows);
     require(column.children[0].size <= std::numeric_limits<std::int32_t>::max(),
             "its dictionary passes the limit of 2^31 entries");
   } else if (column.type.storage() == Storage::Text) {
@@ -97,7 +98,8 @@ void attach(Column& column, const ArrowArray& array, const Owner& owner, const s
     column.check_ends(0, column.size);
     require(column.start_of(column.size) == 0 || column.text != nullptr, "its string bytes are missing");
   } else {
-    return attach_children(column, array, owner, is_read);
+    attach_children(column, array, owner, checks_rows, is_read);
+    if (column.type.id != TypeId::Array) return;
   }
   column.is_unchecked = !checks_rows;
   if (checks_rows) column.check_rows(0, column.size);
@@ -179,7 +181,7 @@ Column import_column(const ArrowSchema& schema, ArrowArray* array) {
   const auto owner = take_over(array);
   Column column = read_arrow_layout(schema);
   require_supported({schema.name == nullptr ? "" : schema.name, column.type});
-  attach(column, owner->value, owner);
+  attach(column, owner->value, owner, true);
   return column;
 }
 
@@ -205,9 +207,12 @@ void BatchImporter::feed_operator(const std::vector<bool>& columns) {
 Batch BatchImporter::import(ArrowArray* array) const {
   const auto owner = take_over(array);
   Column whole = layout_;
-  attach(whole, owner->value, owner, is_read_);
-  for (std::size_t row = 0; whole.validity != nullptr && row < whole.size; ++row) {
-    require(whole.has_validity_bit(row), "a whole row of a batch is NULL");
+  attach(whole, owner->value, owner, is_read_.empty(), is_read_);
+  for (std::size_t first = 0; whole.validity != nullptr && first < whole.size; first += kBlockRows) {
+    const std::size_t rows = std::min(kBlockRows, whole.size - first);
+    RowBits valid;
+    copy_bits(whole.validity, whole.offset + first, rows, valid.data());
+    require(all_rows(valid.data(), rows), "a whole row of a batch is NULL");
   }
   Batch batch{whole.size, std::move(whole.children), std::nullopt};
   for (Column& column : batch.columns) {
@@ -217,8 +222,8 @@ Batch BatchImporter::import(ArrowArray* array) const {
   }
   if (kind_position_) {
     const Column& kinds = *(batch.columns.begin() + *kind_position_);
-    if (kinds.is_unchecked) kinds.check_rows(0, kinds.size);
-    batch.kinds = to_row_kinds(kinds);
+    batch.kinds = is_read_.empty() ? to_row_kinds(kinds) : kinds;
+    batch.kinds->is_unchecked = !holds_kind_codes(*batch.kinds);
     batch.columns.erase(batch.columns.begin() + *kind_position_);
   }
   return batch;

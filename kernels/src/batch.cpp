@@ -15,17 +15,28 @@ constexpr std::array<std::string_view, 4> kKindNames{"+I", "-U", "+U", "-D"};
   throw Error("a row kind must be +I, -U, +U, -D or a code from 0 to 3, but is " + found);
 }
 
-void check_kinds(const Batch& batch, const Schema& schema) {
-  const Column& kinds = *batch.kinds;
-  if (kinds.type.id != TypeId::TinyInt || kinds.encoding != Encoding::Plain || kinds.validity != nullptr ||
-      kinds.size != batch.size) {
-    throw Error("row kinds must be one plain TINYINT for each row, none NULL");
+void read_kind_names(const Block& names, std::size_t rows, RowKind* out) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto name = names.get<std::string_view>(row);
+    const auto letters = name.size() == 2 ? load<std::uint16_t>(name.data()) : 0;
+    unsigned found = 0;  // With no branch, since kinds follow no pattern.
+    for (unsigned code = 0; code < kKindNames.size(); ++code)
+      found += letters == load<std::uint16_t>(kKindNames[code].data()) ? code + 1 : 0;
+    if (found == 0) refuse_kind(quote(name));
+    out[row] = static_cast<RowKind>(found - 1);
   }
-  std::uint8_t seen = 0;
-  const RowKind* codes = batch.kind_codes();
-  for (std::size_t row = 0; row < batch.size; ++row) seen |= static_cast<std::uint8_t>(codes[row]);
-  if (seen >= kKindNames.size()) refuse_kind("a higher code");
-  if (!schema.updating && retracts(RowKind{seen})) throw Error("input that was declared insert-only has a retraction");
+}
+
+void read_kind_numbers(const Block& numbers, std::size_t rows, RowKind* out) {
+  visit_storage(numbers.type->storage(), [&]<class T>(T) {
+    if constexpr (std::signed_integral<T> && sizeof(T) <= sizeof(std::int64_t)) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto code = numbers.get<T>(row);
+        if (code < 0 || code >= std::ssize(kKindNames)) refuse_kind(std::to_string(code));
+        out[row] = static_cast<RowKind>(code);
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -91,26 +102,37 @@ Batch make_batch(const Schema& schema, const std::vector<Value::List>& rows, con
   return batch;
 }
 
-Column to_row_kinds(const Column& column) {
-  if (plain_type(column.type)) return to_row_kinds(to_plain_type(column));
-  if (column.type.id == TypeId::TinyInt && column.encoding == Encoding::Plain && column.validity == nullptr) {
-    return column;
-  }
+bool holds_kind_codes(const Column& column) {
+  return column.type.id == TypeId::TinyInt && column.encoding == Encoding::Plain && column.validity == nullptr;
+}
+
+void read_row_kinds(const Column& column, std::size_t first, std::size_t rows, RowKind* out) {
+  if (plain_type(column.type)) return read_row_kinds(to_plain_type(column.slice(first, rows)), 0, rows, out);
   if (column.type.id != TypeId::String && !column.type.is_integer()) refuse_kind("of type " + to_string(column.type));
-  ColumnBuilder codes(TypeId::TinyInt);
-  for (std::size_t row = 0; row < column.size; ++row) {
-    const Datum kind = column.at(row);
-    if (kind.is_null()) refuse_kind("NULL");
-    const std::int64_t code = column.type.is_integer()
-                                  ? Value(kind).get<std::int64_t>()
-                                  : static_cast<std::int64_t>(parse_row_kind(kind.as<std::string_view>()));
-    if (code < 0 || code >= std::ssize(kKindNames)) refuse_kind(std::to_string(code));
-    codes.append(static_cast<std::int8_t>(code));
+  BlockReader reader;
+  for (std::size_t done = 0; done < rows; done += kBlockRows) {
+    const std::size_t size = std::min(kBlockRows, rows - done);
+    const Block kinds = reader.read(column, first + done, size);
+    if (!all_rows(kinds.validity, size)) refuse_kind("NULL");
+    (column.type.is_integer() ? read_kind_numbers : read_kind_names)(kinds, size, out + done);
   }
+}
+
+Column to_row_kinds(const Column& column) {
+  if (holds_kind_codes(column)) return column;
+  ColumnBuilder codes(TypeId::TinyInt);
+  read_row_kinds(column, 0, column.size, static_cast<RowKind*>(codes.extend(column.size)));
   return codes.finish();
 }
 
-void check_batch(const Batch& batch, const Schema& schema) {
+void check_kinds(std::span<const RowKind> kinds, const Schema& schema) {
+  std::uint8_t seen = 0;
+  for (const RowKind kind : kinds) seen |= static_cast<std::uint8_t>(kind);
+  if (seen >= kKindNames.size()) refuse_kind("a higher code");
+  if (!schema.updating && retracts(RowKind{seen})) throw Error("input that was declared insert-only has a retraction");
+}
+
+void check_layout(const Batch& batch, const Schema& schema) {
   if (batch.columns.size() != schema.fields.size()) {
     throw Error("expected " + std::to_string(schema.fields.size()) + " columns but the batch has " +
                 std::to_string(batch.columns.size()));
@@ -124,7 +146,14 @@ void check_batch(const Batch& batch, const Schema& schema) {
     }
     if (column.size != batch.size) throw Error("column " + quote(field.name) + " is not as long as its batch");
   }
-  if (batch.kinds) check_kinds(batch, schema);
+  if (batch.kinds &&
+      (batch.kinds->size != batch.size || !(holds_kind_codes(*batch.kinds) || batch.kinds->is_unchecked)))
+    throw Error("row kinds must be one plain TINYINT for each row, none NULL");
+}
+
+void check_batch(const Batch& batch, const Schema& schema) {
+  check_layout(batch, schema);
+  if (batch.kinds) check_kinds({batch.kind_codes(), batch.size}, schema);
 }
 
 }  // namespace lanefold

@@ -11,10 +11,7 @@ LANEFOLD_DECLARE_ISA_ENTRIES(lanefold::RowLoops, lanefold_rows);
 
 namespace lanefold {
 
-const RowLoops& row_loops(Isa isa) {
-  constexpr std::array<const RowLoops* (*)(), kIsaCount> kEntries = LANEFOLD_ISA_ENTRIES(lanefold_rows);
-  return *kEntries[static_cast<std::size_t>(require_supported(isa))]();
-}
+const RowLoops& row_loops(Isa isa) { return code_for<RowLoops>(isa, LANEFOLD_ISA_ENTRIES(lanefold_rows)); }
 
 const RowLoops& row_loops() {
   static const RowLoops& loops = row_loops(default_isa());

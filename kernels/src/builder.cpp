@@ -24,15 +24,6 @@ std::size_t entry_width(const Type& type) {
 
 bool is_fixed(Storage storage) { return storage != Storage::Text && storage != Storage::Cell; }
 
-/// As `copy_padded_text`, for strings of up to twice the size.
-[[gnu::always_inline]] inline char* copy_in_two(char* out, std::string_view text) {
-  if (text.size() > 2 * kTextPadding) return copy_text(out, text);
-  const std::size_t second = std::max(text.size(), kTextPadding) - kTextPadding;
-  std::memcpy(out, text.data(), kTextPadding);
-  std::memcpy(out + second, text.data() + second, kTextPadding);
-  return out + text.size();
-}
-
 void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> rows, void* to) {
   if (rows.empty()) return;
   if (rows.back() - rows.front() == rows.size() - 1) {
@@ -200,7 +191,7 @@ void ColumnBuilder::append_rows(const Block& block, std::span<const std::uint32_
     const char* start = text_.data();
     void* ends = extend(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      out = copy_in_two(out, texts[rows[i]]);
+      out = copy_padded_text<2>(out, texts[rows[i]]);
       store(ends, i, static_cast<std::int32_t>(out - start));
     }
   } else {
@@ -259,7 +250,7 @@ void ColumnBuilder::append_texts(const Column& column, std::span<const std::uint
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::size_t from = start_of(rows[i]);
       const std::string_view text(source + from, start_of(rows[i] + std::size_t{1}) - from);
-      out = from + kTextPadding <= end ? copy_in_two(out, text) : copy_text(out, text);
+      out = from + kTextPadding <= end ? copy_padded_text<2>(out, text) : copy_text(out, text);
       store(ends, i, static_cast<std::int32_t>(out - start));
     }
   };

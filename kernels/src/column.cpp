@@ -33,9 +33,10 @@ std::size_t Column::variable_bytes(std::size_t first, std::size_t rows, std::siz
 
 std::size_t Column::value_bytes() const {
   if (encoding == Encoding::Dictionary) return index_bytes;
-  if (type.storage() == Storage::Cell || type.storage() == Storage::Bool) return 0;
-  if (type.storage() != Storage::Text || encoding == Encoding::View) return width(type.storage());
-  return encoding == Encoding::Large ? 8 : 4;
+  if (encoding == Encoding::View) return kViewBytes;
+  if (type.storage() == Storage::Text || type.id == TypeId::Array) return encoding == Encoding::Large ? 8 : 4;
+  if (type.id == TypeId::Opaque) return static_cast<std::size_t>(type.precision);
+  return type.storage() == Storage::Cell || type.storage() == Storage::Bool ? 0 : width(type.storage());
 }
 
 std::size_t Column::dictionary_index(std::size_t row) const {

@@ -7,6 +7,11 @@
 namespace lanefold {
 namespace {
 
+bool has_offsets(const Column& column) {
+  return (column.encoding == Encoding::Plain || column.encoding == Encoding::Large) &&
+         (column.type.storage() == Storage::Text || column.type.id == TypeId::Array);
+}
+
 void check_views(const Column& column, std::size_t first, std::size_t rows) {
   std::uint32_t longer = 0;  // A loop with no branch settles the common case.
   for (std::size_t row = first; row < first + rows; ++row)
@@ -30,7 +35,7 @@ void require_valid_arrow(bool holds, const char* fault) {
 }
 
 void Column::check_ends(std::size_t first, std::size_t rows) const {
-  if (encoding == Encoding::Dictionary || encoding == Encoding::View) return;
+  if (!has_offsets(*this)) return;
   const std::size_t limit = std::size_t{1} << (encoding == Encoding::Large ? 63 : 31);
   require_valid_arrow(
       start_of(first) <= start_of(first + rows) && start_of(first + rows) <= start_of(size) && start_of(size) < limit,
@@ -39,7 +44,8 @@ void Column::check_ends(std::size_t first, std::size_t rows) const {
 
 void Column::check_rows(std::size_t first, std::size_t rows) const {
   if (encoding == Encoding::View) return check_views(*this, first, rows);
-  const std::size_t bytes = encoding == Encoding::Dictionary ? index_bytes : encoding == Encoding::Large ? 8 : 4;
+  if (encoding != Encoding::Dictionary && !has_offsets(*this)) return;
+  const std::size_t bytes = value_bytes();
   const char* const start = static_cast<const char*>(values) + (offset + first) * bytes;
   if (encoding != Encoding::Dictionary) {
     check_ends(first, rows);

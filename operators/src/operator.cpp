@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "groups/memory_guard.hpp"
+#include "input_checks.hpp"
 #include "plan/plan.hpp"
 
 namespace lanefold {
@@ -84,9 +85,9 @@ std::size_t Operator::bytes() const {
 }
 
 void Operator::push(const Batch& batch, const Sink& sink) {
-  check_batch(batch, input_schema());
-  if (!chain_->plan.stages[0]->checks_rows()) batch.check_rows(0, batch.size);
-  chain_->guarded([&] { chain_->push(0, batch, sink); });
+  chain_->check_ready();
+  const std::optional<Batch> decoded = check_input(batch, *chain_->plan.stages[0]);
+  chain_->guarded([&] { chain_->push(0, decoded ? *decoded : batch, sink); });
 }
 
 void Operator::advance_watermark(std::int64_t watermark, const Sink& sink) {

@@ -4,6 +4,12 @@
 
 namespace lanefold {
 
+RowRun RowRun::part(std::size_t index, std::size_t count) const {
+  const std::size_t blocks = (size + kBlockRows - 1) / kBlockRows;
+  const auto start = [&](std::size_t at) { return std::min((blocks * at + count - 1) / count * kBlockRows, size); };
+  return {first + start(index), start(index + 1) - start(index)};
+}
+
 Output::Output(const Schema& schema) {
   for (const Field& field : schema.fields) columns.emplace_back(field.type);
 }

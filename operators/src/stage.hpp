@@ -14,6 +14,17 @@ namespace lanefold {
 inline constexpr std::size_t kOutputRows = std::size_t{1} << 16;
 inline constexpr std::size_t kOutputBytes = std::size_t{1} << 28;
 
+struct RowRun {
+  std::size_t first;
+  std::size_t size;
+
+  /// One of `count` runs of whole blocks, which are as equal as they can be.
+  RowRun part(std::size_t index, std::size_t count) const;
+};
+
+/// Does one part of so many.
+using PartTask = std::function<void(std::size_t part, std::size_t parts)>;
+
 /// Runs one query of an operator's chain.
 class Stage {
  public:
@@ -29,6 +40,8 @@ class Stage {
   virtual void explain(std::string& text) const = 0;
   virtual std::size_t bytes() const { return 0; }
 
+  /// Lends the stage's threads, if it has any, to work on so many rows.
+  virtual void in_parts(std::size_t /*rows*/, const PartTask& task) { task(0, 1); }
   /// Whether `push` calls `check_rows` itself, when the rows are in the cache anyway.
   virtual bool checks_rows() const { return false; }
   virtual void push(const Input& input, const Sink& sink) = 0;

@@ -342,5 +342,58 @@ TEST_CASE("an operator refuses a bad offset, view or index that the import left 
   }
 }
 
+TEST_CASE("an operator also checks what the import left inside nested columns and dictionaries") {
+  constexpr std::int32_t kRows = 200'000;
+  Producer p;
+  Ints good(kRows + 1);
+  std::iota(good.begin(), good.end(), 0);
+  const void* const text = p.text(std::string(kRows, 'a'));
+  const void* const counting = p.buffer(good);
+  for (const std::size_t place : {1U, 150'000U}) {
+    Ints offsets = good;
+    offsets[place] = kRows + 9000;
+    const void* const bad = p.buffer(offsets);
+    const auto strings = [&](const void* ends) { return p.node("u", kRows, {nullptr, ends, text}); };
+    for (Job job : {Job{}, Job{.threads = 2}, Job{Backend::Row}}) {
+      for (const Producer::Node& column :
+           {p.node("+l", kRows, {nullptr, bad}, {strings(counting)}),
+            p.node("+l", kRows, {nullptr, counting}, {strings(bad)}), p.node("+s", kRows, {nullptr}, {strings(bad)}),
+            Producer::encoded(p.node("i", kRows, {nullptr, counting}), strings(bad))}) {
+        const Producer::Node whole = p.node("+s", kRows, {nullptr}, {column});
+        BatchImporter importer(*whole.schema);
+        Operator op(catalog(), job, importer.schema(), {Aggregate{{"v"}, {"count()"}}});
+        importer.feed_operator(op.columns_read());
+        const Batch batch = importer.import(whole.array);
+        CHECK(error_of([&] { op.push(batch, [](const Batch& /*rows*/) {}); }) == Mentions{"is not valid"});
+      }
+    }
+  }
+}
+
+TEST_CASE("an operator reads the row kinds that the import left as text, and a bad one changes nothing") {
+  constexpr std::int32_t kRows = 200'000;
+  Producer p;
+  Ints ends(kRows + 1);
+  std::string names;
+  for (std::size_t row = 0; row < kRows; ++row) {
+    names += std::array{"+I", "+U", "-U", "+I", "-D"}[row % 5];
+    ends[row + 1] = static_cast<std::int32_t>(names.size());
+  }
+  for (Job job : {Job{}, Job{.threads = 2}, Job{Backend::Row}}) {
+    const auto rows_of = [&](const std::string& kinds) {
+      const Producer::Node kind = p.node("u", kRows, {nullptr, p.buffer(ends), p.text(kinds)});
+      kind.schema->name = "kind";
+      return p.node("+s", kRows, {nullptr}, {kind, p.node("i", kRows, {nullptr, p.buffer(Ints(kRows, 3))})});
+    };
+    BatchImporter importer(*rows_of(names).schema, "kind");
+    Operator op(catalog(), job, importer.schema(), {Aggregate{{"v"}, {"sum(v)"}}});
+    importer.feed_operator(op.columns_read());
+    const Batch bad = importer.import(rows_of(std::string(names).replace(300'000, 2, "+X")).array);
+    CHECK(error_of([&] { op.push(bad, [](const Batch& /*rows*/) {}); }) == Mentions{"but is '+X'"});
+    const std::array good{importer.import(rows_of(names).array)};
+    CHECK(lines({op.output_schema(), run(op, good)}) == Lines{"3|120000"});
+  }
+}
+
 }  // namespace
 }  // namespace lanefold::test

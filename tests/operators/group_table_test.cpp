@@ -160,6 +160,18 @@ TEST_CASE("threads share out rows where calls merge exactly and keys repeat, and
   }
 }
 
+TEST_CASE("threads share out the DISTINCT values of few groups") {
+  const Table input = generated("k INT, v BIGINT, s STRING", 150'000, [](std::int64_t row) {
+    const std::int64_t v = scrambled(row, 60'000);
+    // One key is met by a single thread.
+    return Row{row == 149'999 ? 7 : row % 3, v % 50 == 0 ? kNull : Value(v), "a longer value " + std::to_string(v)};
+  });
+  for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"k"}}) {
+    const Aggregate query{keys, {"count(DISTINCT v)", "sum(v)", "avg(DISTINCT v)", "count(DISTINCT s)"}};
+    for (const std::size_t threads : {2U, 3U}) CHECK(agreeing(input, {query}, threads)[FastPath::ExchangedValues] == 1);
+  }
+}
+
 TEST_CASE("a key expression runs once a row, on any number of threads") {
   constexpr std::int64_t kRows = 120'000;
   const Table input = generated("v BIGINT", kRows, [](std::int64_t row) { return Row{scrambled(row, 500)}; });

@@ -33,6 +33,18 @@ TEST_CASE("several threads give the rows that one gives, in the same order") {
   }
 }
 
+TEST_CASE("the threads' changes for a batch come out as one batch, whatever their types") {
+  Random random(2);
+  const Table input = in_batches(changelog(kModelFields, random_changelog(random, 60000, 9000, 20)), 30000);
+  const Aggregate query{{"k", "v > 0"}, {"max(s)", "max(w > 0)", "sum(x)", "count()"}, Emission::PerBatch};
+  check_same_as_one_thread(input, {query});
+  Job job{.threads = 3};
+  CHECK(run(job, input, {query}).batches.size() == input.batches.size());
+  CHECK(job.fast_paths[FastPath::RoutedRows] > 0);
+  const Table nested = sample_table(schema_of("a ARRAY<STRING>, r ROW<n INT, b BOOLEAN>, k BIGINT"), 50000, 1);
+  check_same_as_one_thread(nested, {Aggregate{{"k", "a"}, {"last_value(r)"}, Emission::PerBatch}});
+}
+
 TEST_CASE("exact merges are the same whether threads split rows, split keys, or switch from one to the other") {
   const Table input = sample_table(schema_of("x DOUBLE, a BIGINT, b BIGINT"), 70000, 1);
   for (const std::vector<Expression>& keys : {std::vector<Expression>{}, {"a"}, {"a", "b", "x"}}) {

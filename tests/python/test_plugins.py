@@ -133,6 +133,11 @@ STATE = "using State = long; static void accumulate(long&, long) {} static long 
             STATE + " static void retrcat(long&, long) {}",
             "F has no retract with the parameters of accumulate",
         ),
+        (
+            AGGREGATE + 'methods = ["accumulate_early"]',
+            STATE + " static void acumulate_early(long&, long) {}",
+            "F has no accumulate_early with the parameters of accumulate",
+        ),
         (AGGREGATE, STATE + " static void merge(long&, long) {}", "F has merge: add it to its methods"),
         (AGGREGATE, STATE.replace("long&", "long"), "F takes a copy of its State"),
         (AGGREGATE + 'methods = ["retract"]', STATE + " static void retract(auto, long) {}", "F takes a copy of"),

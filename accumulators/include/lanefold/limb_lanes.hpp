@@ -15,7 +15,7 @@ class LimbScatter {
     switch (way) {
       case Scattering::Rows: loops.add_rows(); break;
       case Scattering::Copied: loops.add_to_copies(table.size()); break;
-      case Scattering::Runs: loops.add_runs(); break;
+      case Scattering::Runs: loops.add_runs(rows.size); break;
       case Scattering::LongRuns: loops.add_long_runs(); break;
     }
     return loops.stayed_in_range();
@@ -71,9 +71,9 @@ class LimbScatter {
 
   /// Calls `add(row, copy, amounts)` for each row, where `copy` goes round kCopies.
   template <class Add>
-  void for_each_amount(Add add) const {
+  void for_each_amount(std::size_t rows, Add add) const {
     std::size_t row = 0;
-    for (; row + Lookahead::kStepRows <= size_; row += Lookahead::kStepRows) {
+    for (; row + Lookahead::kStepRows <= rows; row += Lookahead::kStepRows) {
       if (ahead_ != nullptr) ahead_->step();
 #pragma GCC unroll 16
       for (std::size_t first = 0; first < Lookahead::kStepRows; first += Width) {
@@ -82,7 +82,7 @@ class LimbScatter {
         for (std::size_t i = 0; i < Width; ++i) add(row + first + i, (first + i) % kCopies, amounts[i].words);
       }
     }
-    for (; row < size_; ++row) {
+    for (; row < rows; ++row) {
       std::array<std::uint64_t, Width> amounts;
       for (std::size_t i = 0; i < Width; ++i) amounts[i] = load<std::uint64_t>(amounts_[i], row);
       add(row, 0, load_words(amounts.data()));
@@ -103,14 +103,15 @@ class LimbScatter {
   }
 
   void add_rows() {
-    for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) { add_to(groups_[row], amounts); });
+    for_each_amount(size_,
+                    [&](std::size_t row, std::size_t /*copy*/, Words amounts) { add_to(groups_[row], amounts); });
   }
 
   void add_to_copies(std::size_t groups) {
     std::array<std::array<Row, kMostCopiedGroups>, kCopies> copies;
     for (auto& copy : copies) std::fill_n(copy.begin(), groups, Row{});
     for_each_amount(
-        [&](std::size_t row, std::size_t copy, Words amounts) { copies[copy][groups_[row]].words += amounts; });
+        size_, [&](std::size_t row, std::size_t copy, Words amounts) { copies[copy][groups_[row]].words += amounts; });
     for (GroupId group = 0; group < groups; ++group) {
       for (const auto& copy : copies) add_to(group, copy[group].words);
     }
@@ -149,17 +150,16 @@ class LimbScatter {
       for (std::size_t i = 0; row > 0 && i < Width * kLanes; ++i) totals[i / kLanes] += sums[i / kLanes][i % kLanes];
       add_to(group, load_words(totals.data()));
       advance(row);
-      const std::size_t left = std::exchange(size_, std::min(size_, kStep));
-      if (left > 0) add_runs();
-      size_ = left;
-      advance(std::min(left, kStep));
+      const std::size_t mixed = std::min(size_, kStep);
+      if (mixed > 0) add_runs(mixed);
+      advance(mixed);
     }
   }
 
-  void add_runs() {
+  void add_runs(std::size_t rows) {
     GroupId group = groups_[0];
     Words run{};
-    for_each_amount([&](std::size_t row, std::size_t /*copy*/, Words amounts) {
+    for_each_amount(rows, [&](std::size_t row, std::size_t /*copy*/, Words amounts) {
       if (groups_[row] != group) [[unlikely]] {
         add_to(std::exchange(group, groups_[row]), run);
         run = Words{};

@@ -60,6 +60,10 @@ struct InsertOnlyOf<B> {
   using Type = typename B::Function::InsertOnly;
 };
 
+/// Only input that cannot retract calls it, so it is looked for in the form that takes such input.
+template <class B, class F = typename InsertOnlyOf<B>::Type>
+concept HasAccumulateEarly = kHasAccumulateEarly<F, typename B::Parameters, typename F::State>;
+
 /// What only a deduced reference can take.
 struct Uncopyable {
   Uncopyable(const Uncopyable&) = delete;

@@ -141,11 +141,12 @@ class Walk {
   py::object type_of(const Expression& expression) const { return scope_.attr("type_of")(expression); }
 
   static Argument constant(py::handle value, py::handle declared) {
-    if (declared.is_none() && value.is_none()) return {TypeId::Null, Value()};
-    if (declared.is_none() && PyLong_CheckExact(value.ptr())) {
-      int is_huge = 0;
-      const std::int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &is_huge);
-      if (is_huge == 0 && std::in_range<std::int32_t>(number)) return {TypeId::Int, Value(number)};
+    const TypeId own = declared.is_none() ? scalar_type_of(value) : TypeId::Any;
+    if (own == TypeId::Null) return {TypeId::Null, Value()};
+    if (own == TypeId::BigInt) {
+      // As in SQL, an integer's type is no wider than it needs.
+      Value number = from_python(value, own);
+      return {std::in_range<std::int32_t>(number.get<std::int64_t>()) ? TypeId::Int : own, std::move(number)};
     }
     const auto type = (declared.is_none() ? literal_type.get()(value) : native_type.get()(declared)).cast<Type>();
     return {type, from_python(value, type)};

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -30,7 +31,8 @@ struct Schema {
 struct Batch {
   std::size_t size = 0;
   std::vector<Column> columns;
-  std::optional<Column> kinds;  ///< Plain TINYINT codes, none NULL. Without it every row is an insert.
+  /// Plain TINYINT codes, none NULL, or an unchecked column for `to_row_kinds`. Without it every row is an insert.
+  std::optional<Column> kinds;
 
   /// Null if every row is an insert.
   const RowKind* kind_codes() const {
@@ -54,8 +56,14 @@ Batch make_batch(const Schema& schema, const std::vector<Value::List>& rows, con
 
 /// Turns a column of "+I", "-U", "+U" and "-D", or of the codes 0 to 3, into `Batch::kinds`.
 Column to_row_kinds(const Column& column);
+/// The same for some of its rows.
+void read_row_kinds(const Column& column, std::size_t first, std::size_t rows, RowKind* out);
+bool holds_kind_codes(const Column& column);
 
 /// Refuses a batch whose columns or row kinds are not what `schema` says.
 void check_batch(const Batch& batch, const Schema& schema);
+/// Its two parts. Only the second takes a pass over rows.
+void check_layout(const Batch& batch, const Schema& schema);
+void check_kinds(std::span<const RowKind> kinds, const Schema& schema);
 
 }  // namespace lanefold

@@ -38,11 +38,15 @@ namespace lanefold {
 }
 
 /// The same, where kTextPadding bytes may be read and written: no branch depends on a short string's length.
+/// With two `Moves`, strings of twice that size count as short.
+template <std::size_t Moves = 1>
 [[gnu::always_inline]] inline char* copy_padded_text(char* out, std::string_view text) {
-  if (text.size() <= kTextPadding) [[likely]] {
+  if (text.size() <= Moves * kTextPadding) [[likely]] {
     const char* source = text.data();
     asm("" : "+r"(source));  // Keeps the compiler from warning of short literals, which never come this way.
     std::memcpy(out, source, kTextPadding);
+    const std::size_t last = std::max(text.size(), kTextPadding) - kTextPadding;
+    if constexpr (Moves == 2) std::memcpy(out + last, source + last, kTextPadding);
   } else {
     std::memcpy(out, text.data(), text.size());
   }
@@ -133,6 +137,9 @@ class ColumnBuilder {
   Column finish();
   void clear();
 
+  static void check_offset(std::size_t end) {
+    if (end > std::numeric_limits<std::int32_t>::max()) fail("a result column passes the limit of 2 GiB in one batch");
+  }
   static void check_digits(Int128 value, const Type& decimal) {
     const Int128 limit = kPowersOfTen[static_cast<std::size_t>(decimal.precision)];
     if (value >= limit || value <= -limit) fail("overflow: the result has too many digits for its DECIMAL type");
@@ -140,9 +147,6 @@ class ColumnBuilder {
 
  private:
   bool has_offsets() const { return type().storage() == Storage::Text || type().id == TypeId::Array; }
-  static void check_offset(std::size_t end) {
-    if (end > std::numeric_limits<std::int32_t>::max()) fail("a result column passes the limit of 2 GiB in one batch");
-  }
   void end_entry(std::size_t end) {
     check_offset(end);
     store(values_.extend(sizeof(std::int32_t)), 0, static_cast<std::int32_t>(end));

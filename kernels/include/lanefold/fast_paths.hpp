@@ -8,20 +8,21 @@ namespace lanefold {
 
 /// The ways in which the vectorized engine saves work. None changes a result.
 enum class FastPath : std::uint8_t {
-  DirectKeys,      ///< Keys of small range index a table, with no hash.
-  KeyRuns,         ///< A run of one key is looked up once.
-  DictionaryKeys,  ///< A dictionary's entry is looked up once.
-  SumRuns,         ///< A run of one group is added up in registers.
-  CopiedTotals,    ///< Few groups have several totals each.
-  ReducedSums,     ///< With no keys, terms are added up on lanes.
-  SharedTerms,     ///< A sum serves several calls.
-  SharedValues,    ///< An expression serves several calls.
-  MaskedFilter,    ///< Most rows pass, and are left where they lie.
-  GatheredFilter,  ///< Only the rows that pass are read.
-  DistinctSet,     ///< All groups' DISTINCT values are in one table.
-  DistinctLog,     ///< DISTINCT values are only noted, and lose their repeats at the end.
-  LocalTables,     ///< Threads share out rows, and combine their tables.
-  RoutedRows,      ///< Threads share out keys.
+  DirectKeys,       ///< Keys of small range index a table, with no hash.
+  KeyRuns,          ///< A run of one key is looked up once.
+  DictionaryKeys,   ///< A dictionary's entry is looked up once.
+  SumRuns,          ///< A run of one group is added up in registers.
+  CopiedTotals,     ///< Few groups have several totals each.
+  ReducedSums,      ///< With no keys, terms are added up on lanes.
+  SharedTerms,      ///< A sum serves several calls.
+  SharedValues,     ///< An expression serves several calls.
+  MaskedFilter,     ///< Most rows pass, and are left where they lie.
+  GatheredFilter,   ///< Only the rows that pass are read.
+  DistinctSet,      ///< All groups' DISTINCT values are in one table.
+  DistinctLog,      ///< DISTINCT values are only noted, and lose their repeats at the end.
+  LocalTables,      ///< Threads share out rows, and combine their tables.
+  RoutedRows,       ///< Threads share out keys.
+  ExchangedValues,  ///< Threads share out the DISTINCT values of few groups.
   Count,
 };
 

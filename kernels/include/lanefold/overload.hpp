@@ -146,6 +146,12 @@ class Module {
   std::vector<Overload> overloads_;
 };
 
+/// Calls the entry for this ISA, which the CPU must have.
+template <class Code>
+const Code& code_for(Isa isa, const std::array<const Code* (*)(), kIsaCount>& entries) {
+  return *entries[static_cast<std::size_t>(require_supported(isa))]();
+}
+
 }  // namespace lanefold
 
 #if defined(__x86_64__)

@@ -49,9 +49,12 @@ void AggregateCall::open(const Needs& needs, GroupTable& table, std::shared_ptr<
   accumulator = open_as<Accumulator>(call);
   if (distinct) {
     const bool fits_log = fits_distinct_set(call) && needs.emits_once && !call.context.updating;
-    if (fits_distinct_set(call) && accumulator->backend() != Backend::Row) {
-      accumulator = (fits_log ? make_distinct_log : make_distinct_set)(call, std::move(accumulator));
-      is_logged_ = fits_log;
+    const bool is_by_row = accumulator->backend() == Backend::Row;
+    if (fits_log && !is_by_row) {
+      accumulator = make_distinct_log(call, std::move(accumulator));
+      log = static_cast<ValueLog*>(accumulator.get());
+    } else if (fits_distinct_set(call) && !is_by_row) {
+      accumulator = make_distinct_set(call, std::move(accumulator));
     } else {
       accumulator = make_ordered_distinct(call, std::move(accumulator), !fits_log);
     }
@@ -60,7 +63,7 @@ void AggregateCall::open(const Needs& needs, GroupTable& table, std::shared_ptr<
 }
 
 bool AggregateCall::merges_exactly() const {
-  if (distinct) return is_logged_;
+  if (distinct) return log != nullptr;
   return implementation().summed || (call.overload->info.exact_merge && implementation().merges);
 }
 
@@ -209,6 +212,7 @@ void AggregateCalls::prepare_to_be_combined() {
 
 void AggregateCalls::combine(std::span<const GroupId> into, const AggregateCalls& other,
                              std::span<const GroupId> from) {
+  other.table().prefetch(from);
   for (std::size_t i = 0; i < size(); ++i)
     calls_[i]->guarded([&] { calls_[i]->accumulator->combine(into, *other[i].accumulator, from); });
 }

@@ -11,6 +11,8 @@
 
 namespace lanefold {
 
+class ValueLog;
+
 /// An aggregate's failure at a position in a block or in a list of groups. The stage says which row or key that is.
 class CallError : public RowError {
  public:
@@ -85,10 +87,10 @@ struct AggregateCall {
   std::vector<Field> fields;
   Results results;
   std::unique_ptr<Accumulator> accumulator;
+  ValueLog* log = nullptr;  ///< The accumulator, if it is one.
 
  private:
   std::vector<std::size_t> identities_;
-  bool is_logged_ = false;
   std::array<std::int8_t, kBlockRows> signs_;
 };
 

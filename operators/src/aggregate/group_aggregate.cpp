@@ -186,6 +186,18 @@ void GroupAggregate::finish(const Sink& sink) {
 
 Batch GroupAggregate::prepare_to_be_combined() {
   calls_.prepare_to_be_combined();
+  return all_keys();
+}
+
+std::vector<GroupId> GroupAggregate::groups_of(const Batch& keys) {
+  std::vector<GroupId> all;
+  for_each_slice(Input{keys}, [&](const Slice& slice) {
+    std::copy_n(look_up({key_columns_in(slice, 0), slice.size}), slice.size, std::back_inserter(all));
+  });
+  return all;
+}
+
+Batch GroupAggregate::all_keys() const {
   Output out({key_fields()});
   index().write_keys(key_ids().used(), out.columns);
   Batch keys{key_count()};

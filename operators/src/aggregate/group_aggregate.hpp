@@ -32,8 +32,12 @@ class GroupAggregate : public KeyedStage {
   void end_batch(const Sink& sink);
   /// Merges groups of another instance, whose keys are the first columns of the slice.
   void combine(const Slice& keys, const GroupAggregate& other, const GroupId* from);
-  /// Gives every group's key, in the order of their ids.
+  /// Every group's key, in the order of their ids.
+  Batch all_keys() const;
+  /// Gives `all_keys`.
   Batch prepare_to_be_combined();
+  /// The groups of these keys, which are added if they are new.
+  std::vector<GroupId> groups_of(const Batch& keys);
   void learn_from(const GroupAggregate& other) { calls_.combine({}, other.calls_, {}); }
   void clear() { keep_only_keys({}); }
 

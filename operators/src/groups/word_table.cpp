@@ -53,10 +53,7 @@ void visit_part(bool narrow, Visit visit) {
 
 }  // namespace
 
-const KeyLoops& key_loops(Isa isa) {
-  constexpr std::array<const KeyLoops* (*)(), kIsaCount> kEntries = LANEFOLD_ISA_ENTRIES(lanefold_keys);
-  return *kEntries[static_cast<std::size_t>(require_supported(isa))]();
-}
+const KeyLoops& key_loops(Isa isa) { return code_for<KeyLoops>(isa, LANEFOLD_ISA_ENTRIES(lanefold_keys)); }
 
 std::uint64_t fresh_seed() {
   thread_local std::uint64_t calls = 0;

@@ -48,10 +48,4 @@ Batch in_input_order(const Schema& schema, std::span<const WorkerChanges> all, s
   return finished(out);
 }
 
-Batch concatenated(const Schema& schema, std::span<const Batch> parts) {
-  Output out(schema);
-  for (const Batch& part : parts) append(part, 0, part.size, out);
-  return finished(out);
-}
-
 }  // namespace lanefold

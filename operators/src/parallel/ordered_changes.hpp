@@ -15,6 +15,5 @@ struct WorkerChanges {
 
 /// The changes that the input rows [first, last) caused, as one thread would have given them.
 Batch in_input_order(const Schema& schema, std::span<const WorkerChanges> all, std::size_t first, std::size_t last);
-Batch concatenated(const Schema& schema, std::span<const Batch> parts);
 
 }  // namespace lanefold

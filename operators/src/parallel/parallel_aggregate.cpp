@@ -7,6 +7,8 @@
 #include <algorithm>
 
 #include "aggregate/group_aggregate.hpp"
+#include "parallel/distinct_exchange.hpp"
+#include "parallel/joined_batch.hpp"
 #include "parallel/ordered_changes.hpp"
 #include "parallel/router.hpp"
 #include "parallel/table_choice.hpp"
@@ -27,6 +29,8 @@ static_assert(2 * kTrialRows <= kRowsWorthThreads);
 constexpr std::size_t kGroupsCombinedAlone = 16 * kBlockRows;
 /// The same where the first table has half as many already, as with two threads.
 constexpr std::size_t kGroupsJoiningAlone = 256 * kBlockRows;
+/// With fewer, chance gives one owner far more work than another.
+constexpr std::size_t kGroupsForEachOwner = 32;
 
 /// Its groups, with the values that DISTINCT has yet to go through.
 std::size_t size_of(const GroupAggregate& instance) {
@@ -83,6 +87,7 @@ class ParallelAggregate final : public Stage {
     return total;
   }
 
+  void in_parts(std::size_t rows, const PartTask& task) override { workers_.in_parts(rows, task); }
   bool checks_rows() const override { return true; }
   void push(const Input& input, const Sink& sink) override {
     if (query_.idle_ttl > 0) now_ = job_.clock();
@@ -103,6 +108,7 @@ class ParallelAggregate final : public Stage {
   }
 
   void finish(const Sink& sink) override {
+    share_out_distinct();
     combine_locals();
     if (!all_[0].owned) {
       workers_.stop_threads();
@@ -214,6 +220,19 @@ class ParallelAggregate final : public Stage {
     const auto share = static_cast<double>(passed + 1) / static_cast<double>(rows_seen_ + 1);
     const auto for_each_row = 1 + share * static_cast<double>(query_.keys.size() + query_.calls.size());
     return static_cast<std::size_t>(static_cast<double>(rows_seen_ + rows) * for_each_row);
+  }
+
+  /// Many groups give all workers their share of the values by themselves.
+  void share_out_distinct() {
+    if (!first_->calls().has_distinct() || all_[0].owned || !all_[1].local || total_size() < kGroupsCombinedAlone)
+      return;
+    std::vector<GroupAggregate*> locals;
+    for (const Worker& worker : all_) {
+      if (worker.local->key_count() > kGroupsForEachOwner * all_.size()) return;
+      locals.push_back(worker.local.get());
+    }
+    ++job_.fast_paths[FastPath::ExchangedValues];
+    exchange_distinct_values(locals, workers_);
   }
 
   /// Leaves each key in one instance.
@@ -331,7 +350,7 @@ class ParallelAggregate final : public Stage {
       own.batch = {};
       own.origins.clear();
     }
-    if (query_.emission == Emission::PerBatch && parts.size() > 1) parts = {concatenated(output_, parts)};
+    if (query_.emission == Emission::PerBatch && parts.size() > 1) parts = {joined(parts, workers_)};
     for (Batch& part : parts) {
       if (part.size > 0) sink(std::move(part));
     }

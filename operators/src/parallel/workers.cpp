@@ -64,6 +64,10 @@ void Workers::share_out(RowRun rows, const std::function<void(std::size_t, RowRu
   }
 }
 
+void Workers::in_parts(std::size_t rows, const PartTask& task) {
+  rows < kRowsWorthThreads ? task(0, 1) : run([&](std::size_t worker) { task(worker, size()); });
+}
+
 void Workers::run_here(const std::function<void(std::size_t)>& task) {
   for (std::size_t worker = 0; worker < size(); ++worker) task(worker);
   collect_metrics();
@@ -78,12 +82,6 @@ void Workers::collect_metrics() {
       if (std::exchange(last_gauges_[worker][name], level) != level) shown = level;
     }
   }
-}
-
-RowRun RowRun::part(std::size_t index, std::size_t count) const {
-  const std::size_t blocks = (size + kBlockRows - 1) / kBlockRows;
-  const auto start = [&](std::size_t at) { return std::min((blocks * at + count - 1) / count * kBlockRows, size); };
-  return {first + start(index), start(index + 1) - start(index)};
 }
 
 }  // namespace lanefold

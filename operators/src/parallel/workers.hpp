@@ -12,14 +12,6 @@ inline constexpr std::size_t kMaxThreads = 1024;
 
 class Pool;
 
-struct RowRun {
-  std::size_t first;
-  std::size_t size;
-
-  /// One of `count` runs of whole blocks, which are as equal as they can be.
-  RowRun part(std::size_t index, std::size_t count) const;
-};
-
 /// Threads that each work with a job of their own, so that functions share nothing.
 class Workers {
  public:
@@ -37,6 +29,8 @@ class Workers {
   /// Runs `task(worker, run)` for runs of the rows, each on the next worker that is free, so that none waits for one
   /// that is slow or late. Rethrows the failure of the first run that has one.
   void share_out(RowRun rows, const std::function<void(std::size_t, RowRun)>& task);
+  /// A part for each worker, or a single one if the rows are few.
+  void in_parts(std::size_t rows, const PartTask& task);
   /// Threads take a while to start and to end. These let them do so while this one has other work.
   void start_threads();
   void stop_threads();

@@ -24,9 +24,13 @@ struct Extreme : KeepsBest<T, 1, Better, Mode> {
   using InsertOnly = Extreme<T, Better, Retraction::Never>;
 
   [[gnu::always_inline]] static void accumulate_early(typename Extreme::State& best, T value)
-    requires(Mode == Retraction::Never && FixedWidth<T>)
+    requires(Mode == Retraction::Never)
   {
-    best.insert_without_branch(Ordered<T>::key(value));
+    if constexpr (FixedWidth<T>) {
+      best.insert_without_branch(Ordered<T>::key(value));
+    } else {
+      Extreme::accumulate(best, value);
+    }
   }
   static std::optional<T> get_value(const typename Extreme::State& best) {
     if (best.size() == 0) return std::nullopt;

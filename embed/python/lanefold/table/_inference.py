@@ -72,13 +72,8 @@ def infer_type(values: Iterable[Any], where: str, nan_is_null: bool = False) -> 
 
 
 def literal_type(value: Any) -> _native.Type:
-    """As in SQL, a number's type is no wider than it needs."""
-    name = _native.scalar_type_of(value)
-    if name == "NULL":
-        return _native.Type(name)
-    if name == "BIGINT":
-        return _native.Type("INT" if -(2**31) <= value < 2**31 else name)
-    if name == "DECIMAL":
+    """As in SQL, a decimal's type is no wider than it needs. The caller sees to NULL and to integers."""
+    if _native.scalar_type_of(value) == "DECIMAL":
         whole, fraction = _digits([value])
         if whole + fraction <= _MOST_DIGITS:
             return _native.Type(f"DECIMAL({max(whole + fraction, 1)},{fraction})")

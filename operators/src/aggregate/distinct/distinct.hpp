@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <lanefold/accumulator.hpp>
+#include <lanefold/batch.hpp>
 #include <lanefold/catalog.hpp>
 
 namespace lanefold {
@@ -31,8 +32,16 @@ std::unique_ptr<Accumulator> make_ordered_distinct(const Resolution& call, std::
                                                    bool saves_copies);
 /// With one table of (group, value), for a function that ignores order and whose arguments are not nested.
 std::unique_ptr<Accumulator> make_distinct_set(const Resolution& call, std::unique_ptr<Accumulator> inner);
+
 /// With a log of (group, value), for the same functions, if the input only inserts and each group is emitted once.
-std::unique_ptr<Accumulator> make_distinct_log(const Resolution& call, std::unique_ptr<Accumulator> inner);
+/// Logs combine by their values or, after `end_input`, by the function's states.
+class ValueLog : public Accumulator {
+ public:
+  using Accumulator::Accumulator;
+  /// Empties the log into batches of the values' columns and then their groups, as INT.
+  virtual void hand_over(const std::function<void(Batch)>& take) = 0;
+};
+std::unique_ptr<ValueLog> make_distinct_log(const Resolution& call, std::unique_ptr<Accumulator> inner);
 
 inline bool fits_distinct_set(const Resolution& call) {
   const auto is_flat = [](const Argument& argument) { return argument.type.children.empty(); };

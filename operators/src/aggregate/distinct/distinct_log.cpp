@@ -7,6 +7,7 @@
 #include "aggregate/distinct/pair_log.hpp"
 #include "aggregate/distinct/value_columns.hpp"
 #include "groups/key_index.hpp"
+#include "stage.hpp"
 
 namespace lanefold {
 namespace {
@@ -14,10 +15,10 @@ namespace {
 template <class T>
 concept FitsWord = FixedWidth<T> && sizeof(T) <= sizeof(std::uint64_t);
 
-class DistinctLog final : public Accumulator {
+class DistinctLog final : public ValueLog {
  public:
   DistinctLog(const Resolution& call, std::unique_ptr<Accumulator> inner)
-      : Accumulator(*call.overload, call.context),
+      : ValueLog(*call.overload, call.context),
         inner_(std::move(inner)),
         paths_(call.context.job->fast_paths),
         values_(call.context.arguments) {
@@ -31,10 +32,7 @@ class DistinctLog final : public Accumulator {
   void keep(std::span<const GroupId> groups) override {
     if (!groups.empty()) refuse();
     inner_->keep(groups);
-    log_ = {};
-    by_group_ = {};
-    numbered_.keep({});
-    if (numbers_) numbers_->keep({});
+    clear_log();
   }
   std::size_t bytes() const override {
     return log_.bytes() + numbered_.bytes() + (numbers_ ? numbers_->bytes() : 0) + inner_->bytes();
@@ -42,14 +40,32 @@ class DistinctLog final : public Accumulator {
 
   void end_input() override {
     std::exchange(log_, {}).for_each_different([&](const Pairs& pairs) { pass_on(pairs); });
+    has_ended_ = true;
+  }
+  void hand_over(const Sink& take) override {
+    Schema schema;
+    for (const Type& type : values_.types()) schema.fields.push_back({"", type});
+    schema.fields.push_back({"", TypeId::Int});
+    Output out(schema);
+    log_.for_each_mostly_different([&](const Pairs& pairs) {
+      for_each_part(pairs.size(), [&](std::size_t first, std::size_t count) {
+        write_values(pairs, first, count, std::span(out.columns).first(values_.types().size()));
+        std::memcpy(out.columns.back().extend(count), pairs.groups() + first, count * sizeof(GroupId));
+        out.size += count;
+        if (out.is_full()) out.flush(take);
+      });
+    });
+    out.flush(take);
+    clear_log();
   }
   void emit(std::span<const GroupId> groups, Results& out) override { inner_->emit(groups, out); }
   /// Only a group that has no rows is reset.
   void reset(GroupId group) override { inner_->reset(group); }
 
-  void prepare_to_be_combined() override { sort_by_group(&PairLog::for_each_mostly_different); }
+  void prepare_to_be_combined() override { sort_by_group(true); }
   void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override {
     const auto& theirs = static_cast<const DistinctLog&>(other);
+    if (theirs.has_ended_) return inner_->combine(into, *theirs.inner_, from);
     Pairs pairs;
     const auto add_pairs = [&] {
       add({theirs.decode(pairs, 0, pairs.size(), values_), pairs.size(), pairs.groups()});
@@ -67,11 +83,11 @@ class DistinctLog final : public Accumulator {
   }
 
   void save(GroupId group, Writer& writer) override {
-    if (by_group_.starts.size() <= table().size() || by_group_.has_repeats) sort_by_group(&PairLog::for_each_different);
+    if (by_group_.starts.size() <= table().size() || by_group_.has_repeats) sort_by_group(false);
     Pairs pairs;
     append(group, words_of(group), pairs);
     pass_on(pairs);
-    write_values(pairs, 0, pairs.size(), values_);
+    write_values(pairs, 0, pairs.size(), values_.cleared());
     auto changes = values_.encoded();
     std::ranges::sort(changes);
     save_distinct(changes, inner_.get(), group, writer);
@@ -103,6 +119,13 @@ class DistinctLog final : public Accumulator {
 
   [[noreturn]] static void refuse() { fail("it takes only blocks of inserts, for groups that stay"); }
   Storage storage() const { return values_.types()[0].storage(); }
+
+  void clear_log() {
+    log_ = {};
+    by_group_ = {};
+    numbered_.keep({});
+    if (numbers_) numbers_->keep({});
+  }
 
   void apply_in_steps(const GroupRows& /*rows*/, const Step* /*steps*/, Results& /*out*/) override { refuse(); }
   void apply(const GroupRows& rows) override {
@@ -142,8 +165,7 @@ class DistinctLog final : public Accumulator {
     log_.added();
   }
 
-  void write_values(const Pairs& pairs, std::size_t first, std::size_t count, ValueColumns& out) const {
-    const std::span<ColumnBuilder> columns = out.cleared();
+  void write_values(const Pairs& pairs, std::size_t first, std::size_t count, std::span<ColumnBuilder> columns) const {
     const std::uint64_t* const words = pairs.words() + first;
     if (numbers_) return numbers_->write_keys(std::vector<GroupId>(words, words + count), columns);
     visit_width(width(storage()), [&, values = columns[0].extend(count)]<class T>(T) {
@@ -151,7 +173,7 @@ class DistinctLog final : public Accumulator {
     });
   }
   std::span<const Block> decode(const Pairs& pairs, std::size_t first, std::size_t count, ValueColumns& out) const {
-    write_values(pairs, first, count, out);
+    write_values(pairs, first, count, out.cleared());
     return out.read(0, count);
   }
 
@@ -175,12 +197,13 @@ class DistinctLog final : public Accumulator {
     return {words + by_group_.starts[group], words + by_group_.starts[group + 1]};
   }
 
-  void sort_by_group(void (PairLog::*for_each)(const PairLog::Visit&)) {
-    ByGroup sorted{PageVector<std::size_t>(table().size() + 2), {}, for_each != &PairLog::for_each_different};
+  void sort_by_group(bool may_keep_repeats) {
+    ByGroup sorted{PageVector<std::size_t>(table().size() + 2), {}, may_keep_repeats};
     std::size_t* const starts = sorted.starts.data();
     // Read once, since a second reading may leave other repeats in.
     Pairs all;
-    (log_.*for_each)([&](const Pairs& pairs) { all.append(pairs, 0, pairs.size()); });
+    const PairLog::Visit copy = [&](const Pairs& pairs) { all.append(pairs, 0, pairs.size()); };
+    may_keep_repeats ? log_.for_each_mostly_different(copy) : log_.for_each_different(copy);
     const std::span groups(all.groups(), all.size());
     for (const GroupId group : groups) ++starts[group + 2];
     std::partial_sum(sorted.starts.begin(), sorted.starts.end(), starts);
@@ -199,11 +222,12 @@ class DistinctLog final : public Accumulator {
   std::vector<KeyColumn> columns_;
   PairLog log_;
   ByGroup by_group_;
+  bool has_ended_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_distinct_log(const Resolution& call, std::unique_ptr<Accumulator> inner) {
+std::unique_ptr<ValueLog> make_distinct_log(const Resolution& call, std::unique_ptr<Accumulator> inner) {
   return std::make_unique<DistinctLog>(call, std::move(inner));
 }
 

@@ -274,14 +274,14 @@ class DistinctSet final : public Accumulator {
   /// From `values_`.
   void add_values(GroupId group, std::span<const std::int64_t> copies, bool passes_on) {
     const std::vector<GroupId> groups(std::min(copies.size(), kBlockRows), group);
-    for (std::size_t first = 0; first < copies.size(); first += kBlockRows) {
-      const std::size_t size = std::min(kBlockRows, copies.size() - first);
-      const GroupRows changes = only_changes({values_.read(first, size), size, groups.data()}, &copies[first], nullptr);
-      try {
+    try {
+      for_each_part(copies.size(), [&](std::size_t first, std::size_t size) {
+        const GroupRows changes =
+            only_changes({values_.read(first, size), size, groups.data()}, &copies[first], nullptr);
         if (passes_on) inner_->update(changes);
-      } catch (const RowError& error) {
-        throw Error(error.what());  // Its position is no row's.
-      }
+      });
+    } catch (const RowError& error) {
+      throw Error(error.what());  // Its position is no row's.
     }
   }
 
