@@ -48,7 +48,7 @@ class Sweeps {
       if (name == "cast") continue;
       const auto overload = usual_overloads(catalog, name)[0];
       add_samples(name, sample_workload(catalog, *overload));
-      if (overload->info.kind >= FunctionKind::Aggregate)
+      if (overload->info.kind >= FunctionKind::Aggregate && !overload->info.over_window_only)
         add_keyed(name, name + (name == "weighted_avg" ? "(v, w)" : name == "top_n" ? "(x, 3)" : "(x)"));
     }
     add_input_sizes();

@@ -46,6 +46,7 @@ std::vector<OptionalMethod> optional_methods(std::string_view kind) {
        "HasAccumulateEarly",
        " with the parameters of accumulate",
        {"aggregate", "table_aggregate"}},
+      {"guess_value", "HasGuessValue", " with a NearSum for each term, for a DOUBLE result", {"aggregate"}},
       {"retract", "HasRetract", " with the parameters of accumulate", {"aggregate", "table_aggregate"}},
       {"merge", "HasMerge", "(State&, const State&)", {"aggregate", "table_aggregate"}},
       {"emit_update_with_retract", "HasEmitUpdateWithRetract", "(State&, Emitted&, auto& out)", {"table_aggregate"}},

@@ -105,9 +105,9 @@ void write_function_info(std::ostream& out, const FunctionEntry& function) {
       << ", .kind = lanefold::FunctionKind::" << info_of(function).enumerator
       << ",\n      .summary = " << cpp_string(function.summary)
       << ",\n      .deterministic = " << function.deterministic << ", .over_window_only = " << function.over_window_only
-      << ", .order_dependent = " << function.order_dependent << ", .exact_merge = " << function.exact_merge
-      << ",\n      .tolerance = " << function.tolerance << ", .preferred = lanefold::Backend::" << prefer
-      << ", .parameters = {";
+      << ", .ignores_frame = " << function.ignores_frame << ",\n      .order_dependent = " << function.order_dependent
+      << ", .exact_merge = " << function.exact_merge << ",\n      .tolerance = " << function.tolerance
+      << ", .preferred = lanefold::Backend::" << prefer << ", .parameters = {";
   for (const auto& [name, value] : function.parameters)
     out << "{" << cpp_string(name) << ", " << value.expression << "}, ";
   out << "}, .literals = {";

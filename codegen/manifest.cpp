@@ -183,7 +183,7 @@ void read_values(const toml::table& table, FunctionEntry& function) {
 FunctionEntry read_function(const toml::table& table, std::string_view kind, const std::string& scope,
                             const TypeSets& sets) {
   allow_keys(table, {"name", "summary", "struct", "signatures", "methods", "parameters", "literals", "deterministic",
-                     "over_window_only", "order_dependent", "exact_merge", "tolerance", "prefer"});
+                     "over_window_only", "ignores_frame", "order_dependent", "exact_merge", "tolerance", "prefer"});
   FunctionEntry function{std::string(kind), ascii_lower(get_name(table, "name")),
                          get<std::string>(table, "summary", "a string", ""), table.source().begin.line};
   const std::string struct_name = scope + get<std::string>(table, "struct", "a string");
@@ -196,6 +196,9 @@ FunctionEntry read_function(const toml::table& table, std::string_view kind, con
   read_values(table, function);
   function.deterministic = get<bool>(table, "deterministic", "true or false", true);
   function.over_window_only = get<bool>(table, "over_window_only", "true or false", false);
+  function.ignores_frame = get<bool>(table, "ignores_frame", "true or false", false);
+  if (function.ignores_frame && !function.over_window_only)
+    refuse(*table.get("ignores_frame"), "'ignores_frame' is for a function that is 'over_window_only'");
   function.order_dependent = get<bool>(table, "order_dependent", "true or false", false);
   function.exact_merge = get<bool>(table, "exact_merge", "true or false", false);
   if (function.exact_merge && function.order_dependent)

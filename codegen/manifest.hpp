@@ -30,6 +30,7 @@ struct FunctionEntry {
   std::vector<std::optional<Literal>> literals;
   bool deterministic = true;
   bool over_window_only = false;
+  bool ignores_frame = false;
   bool order_dependent = false;
   bool exact_merge = false;
   double tolerance = 0;

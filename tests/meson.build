@@ -13,7 +13,9 @@ suites = {
     'operators/distinct_test.cpp',
     'operators/format_shapes_test.cpp',
     'operators/format_test.cpp',
+    'operators/frames_test.cpp',
     'operators/functions_test.cpp',
+    'operators/growth_test.cpp',
     'operators/memory_test.cpp',
     'operators/retraction_test.cpp',
     'operators/group_table_test.cpp',
@@ -45,7 +47,7 @@ support = static_library('test_support', 'support/model.cpp', 'support/support.c
 test_options += {'link_with': support}
 unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
-thread_sources = ['operators/distinct_test.cpp', 'operators/group_table_test.cpp', 'operators/threads_test.cpp']
+thread_sources = ['operators/distinct_test.cpp', 'operators/frames_test.cpp', 'operators/group_table_test.cpp', 'operators/threads_test.cpp']
 executable('lanefold-thread-tests', 'main.cpp', thread_sources, kwargs: test_options)
 
 if get_option('fuzzers').enabled()

@@ -1,5 +1,7 @@
 #include <lanefold/accumulator.hpp>
 
+#include <lanefold/frame_rows.hpp>
+
 namespace lanefold {
 
 const std::int8_t* mask_signs(const std::int8_t* signs, const std::uint64_t* bits, std::size_t rows,
@@ -20,10 +22,20 @@ RowBits rows_with_sign(const std::int8_t* signs, std::size_t rows) {
   return bits;
 }
 
+void Accumulator::reset_each(std::span<const GroupId> groups) {
+  for (const GroupId group : groups) reset(group);
+}
+
+void Accumulator::merge_each(std::span<const GroupId> into, std::span<const GroupId> from) {
+  for_each_position(into.size(), [&](std::size_t i) { merge(into[i], from[i]); });
+}
+
 void Accumulator::combine(std::span<const GroupId> /*into*/, const Accumulator& /*other*/,
                           std::span<const GroupId> /*from*/) {
   fail("its states cannot be combined");
 }
+
+std::unique_ptr<FrameMerger> Accumulator::make_frame_merger(GroupTable& /*keys*/) { return nullptr; }
 
 GroupRows Accumulator::without_nulls(GroupRows rows) {
   if (rows.size > kBlockRows) fail("a block has at most 1024 rows");

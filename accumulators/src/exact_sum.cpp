@@ -125,6 +125,11 @@ WideSum FloatSum::widened() const {
   return whole;
 }
 
+FloatSum FloatSum::compacted() const {
+  FloatSum sum;
+  return far_.get() != nullptr && widened().add_as_doubles(sum) ? sum : *this;
+}
+
 Rounded FloatSum::rounded() const {
   if (far_.get() != nullptr) return widened().number().rounded();
   std::array<double, 3> parts = parts_;

@@ -1,5 +1,5 @@
 /// The step of a variance that cancels. Machine numbers settle nearly every case, and `Exact` the rest.
-#include <lanefold/exact_sum.hpp>
+#include <lanefold/near_sum.hpp>
 
 namespace lanefold {
 namespace {
@@ -12,23 +12,29 @@ Rounded exact_spread(const IntegerSum& count, const Sum& total, const Sum& squar
   return result;
 }
 
-/// high + low, give or take `slack`.
-struct Estimate {
-  double high;
-  double low;
-  double slack;
+/// Nothing if a product of its parts could overflow or underflow.
+std::optional<NearSum> as_near_sum(const FloatSum& sum) {
+  const std::optional<std::array<double, 3>> parts = sum.parts();
+  if (!parts) return std::nullopt;
+  auto [high, low, lowest] = *parts;
+  low = FloatSum::add_to(high, low);
+  const double slack = std::abs(FloatSum::add_to(low, lowest));
+  low = FloatSum::add_to(high, low);
+  // Bits, since whether a part is zero cannot be predicted.
+  const auto is_unsafe = [](double part) { return int{part != 0} & int{!(std::abs(part) > 0x1p-300)}; };
+  const bool is_safe = (is_unsafe(high) | is_unsafe(low) | is_unsafe(slack)) == 0 && std::abs(high) + slack < 0x1p300;
+  return is_safe ? std::optional(NearSum{high, low, slack}) : std::nullopt;
+}
 
-  explicit Estimate(const std::array<double, 3>& parts) : high(parts[0]), low(FloatSum::add_to(high, parts[1])) {
-    slack = std::abs(FloatSum::add_to(low, parts[2]));
-    low = FloatSum::add_to(high, low);
-  }
-  /// Whether no product of its parts can overflow or underflow.
-  bool is_safe() const {
-    // Bits, since whether a part is zero cannot be predicted.
-    const auto is_unsafe = [](double part) { return int{part != 0} & int{!(std::abs(part) > 0x1p-300)}; };
-    return (is_unsafe(high) | is_unsafe(low) | is_unsafe(slack)) == 0 && std::abs(high) + slack < 0x1p300;
-  }
-};
+/// Whether these are the sums of `count` copies of `value`. No bound on an error can show that a spread is zero.
+bool are_of_copies(double value, double count, FloatSum total, FloatSum squares) {
+  if (!is_moderate(value)) return false;
+  const double square = value * value;
+  total.add_product(value, count, -1);
+  squares.add_product(square, count, -1);
+  squares.add_product(std::fma(value, value, -square), count, -1);
+  return total.is_zero() && squares.is_zero();
+}
 
 }  // namespace
 
@@ -44,33 +50,13 @@ Rounded spread(const IntegerSum& count, const IntegerSum& total, const IntegerSu
 
 Rounded spread(const IntegerSum& count, const FloatSum& total, const FloatSum& squares) {
   const std::optional<std::int64_t> rows = count.short_value(53);
-  if (!rows || !total.parts() || !squares.parts()) return exact_spread(count, total, squares);
+  const std::optional<NearSum> near_total = as_near_sum(total);
+  const std::optional<NearSum> near_squares = as_near_sum(squares);
+  if (!rows || !near_total || !near_squares) return exact_spread(count, total, squares);
   const auto n = static_cast<double>(*rows);
-  const Estimate s(*total.parts());
-  const Estimate q(*squares.parts());
-
-  // Each product of high parts is its rounding plus an exact error. All that is smaller is added up plainly.
-  const double left = n * q.high;
-  const double right = s.high * s.high;
-  double large = left;
-  const double lost = FloatSum::add_to(large, -right);
-  const std::array small{lost, std::fma(n, q.high, -left), -std::fma(s.high, s.high, -right), n * q.low,
-                         -(2 * s.high + s.low) * s.low};
-  double rest = 0;
-  double size = 0;
-  for (const double term : small) {
-    rest += term;
-    size += std::abs(term);
-  }
-  const double doubt = 0x1p-48 * size + 2 * std::abs(n) * q.slack + 4 * (std::abs(s.high) + s.slack) * s.slack;
-  const double head = large + (rest + doubt);
-  if (s.is_safe() && q.is_safe() && head == large + (rest - doubt)) return {head + 0.0};
-  // The square of one value has few enough parts to be compared exactly.
-  if (*rows == 1 && s.is_safe() && s.low == 0 && s.slack == 0) {
-    FloatSum difference = squares;
-    difference.add_product(s.high, s.high, -1);
-    if (difference.is_zero()) return {};
-  }
+  if (const double head = spread(n, *near_total, *near_squares); !std::isnan(head)) return {head};
+  const double mean = near_total->high / n;
+  if (are_of_copies(mean + (std::fma(-mean, n, near_total->high) + near_total->low) / n, n, total, squares)) return {};
   return exact_spread(count, total, squares);
 }
 

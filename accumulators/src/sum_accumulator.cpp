@@ -1,4 +1,4 @@
-/// A SumAccumulator's terms, results and saved states. sum_accumulator_blocks.cpp has the way that rows come in.
+/// A SumAccumulator's terms, groups and saved states.
 #include <lanefold/sum_accumulator.hpp>
 
 #include <algorithm>
@@ -69,10 +69,18 @@ void SumAccumulator::reset(GroupId group) {
   if (call_ == 0) sums_->reset(group);
 }
 
+void SumAccumulator::reset_each(std::span<const GroupId> groups) {
+  if (call_ == 0) sums_->reset_each(groups);
+}
+
 void SumAccumulator::retire(GroupId group, Results& /*out*/) { reset(group); }
 
 void SumAccumulator::merge(GroupId into, GroupId from) {
   if (call_ == 0) sums_->merge(into, from);
+}
+
+void SumAccumulator::merge_each(std::span<const GroupId> into, std::span<const GroupId> from) {
+  if (call_ == 0) sums_->merge_each(into, from);
 }
 
 void SumAccumulator::combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) {
@@ -93,54 +101,6 @@ ExactSums SumAccumulator::total_of(GroupId group) {
   const ExactSums total = clear_scratch();
   for_each_sum([&](const OwnTerm& term, auto& sum) { sums_->add_total(term.id, group, sum); });
   return total;
-}
-
-void SumAccumulator::emit(std::span<const GroupId> groups, Results& out) {
-  const auto is_spilled = [&](GroupId group) { return sums_->is_spilled(group); };
-  for (std::size_t first = 0; first < groups.size();) {
-    auto run = groups.subspan(first, std::min(kBlockRows, groups.size() - first));
-    if (sums_->has_spills()) run = {run.begin(), std::ranges::find_if(run, is_spilled)};
-    try {
-      if (run.empty() || !sums_->has_limbs()) {
-        run = groups.subspan(first, 1);
-        for_each_position(1, [&](std::size_t) { write_value(total_of(run[0]), out.columns[0]); });
-      } else {
-        for (const OwnTerm& term : terms_) sums_->read_totals(term.id, run);
-        write_totals(run.size(), out.columns[0]);
-      }
-    } catch (const RowError& error) {
-      throw RowError(first + error.position(), error.what());
-    }
-    first += run.size();
-  }
-}
-
-void SumAccumulator::write_totals(std::size_t count, ColumnBuilder& out) {
-  std::array<TermTotals, kMaxTerms> totals;
-  bool small = true;
-  for (std::size_t i = 0; i < terms_.size(); ++i) {
-    const SumTable::Term& term = sums_->term(terms_[i].id);
-    totals[i].units = term.units;
-    for (std::size_t place = 0; place < 3; ++place)
-      totals[i].limbs[place] = term.limbs[place] == SumTable::kNoLimb ? nullptr : sums_->running(term.limbs[place]);
-    static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
-    if (term.kind == TermKind::Float && totals[i].limbs[1] == nullptr) totals[i].limbs[1] = kZeros.data();
-    const auto is_below = [&](std::size_t place, int bits) {
-      return code().limbs->all_within(totals[i].limbs[place], count, bits);
-    };
-    if (term.kind == TermKind::Float) small = small && is_below(0, 62);
-    if (term.kind == TermKind::FloatProduct) small = small && is_below(0, 52) && is_below(1, 62);
-  }
-  if (small) return write_small_totals(totals.data(), count, out);
-  for_each_position(count, [&](std::size_t i) {
-    const ExactSums sums = clear_scratch();
-    for_each_sum([&](const OwnTerm& own, auto& sum) {
-      const SumTable::Term& term = sums_->term(own.id);
-      for (std::size_t place = 0; place < 3 && term.limbs[place] != SumTable::kNoLimb; ++place)
-        SumTable::add_limb(term, place, sums_->running(term.limbs[place])[i], sum);
-    });
-    write_value(sums, out);
-  });
 }
 
 void SumAccumulator::save(GroupId group, Writer& writer) {

@@ -82,6 +82,14 @@ void SumTable::reset(GroupId group) {
   free_spills_.push_back(std::exchange(table_[*spill_field_][group], 0));
 }
 
+void SumTable::reset_each(std::span<const GroupId> groups) {
+  for (std::size_t i = 0; has_spills() && i < groups.size(); ++i) reset(groups[i]);
+  for (std::size_t limb = 0; limb < laid_out_; ++limb) {
+    const Strided<std::int64_t> all = totals(limb);
+    for (const GroupId group : groups) all[group] = 0;
+  }
+}
+
 void SumTable::merge_spill(GroupId into, const SumTable& other, GroupId from) {
   const ExactSums to = spill_of(into);  // First, as it may move the other.
   const ExactSums theirs = other.spill_at(other.table_[*other.spill_field_][from]);
@@ -92,6 +100,25 @@ void SumTable::merge_spill(GroupId into, const SumTable& other, GroupId from) {
 void SumTable::merge(GroupId into, GroupId from) {
   for (std::size_t limb = 0; limb < laid_out_; ++limb) add_to_limb(limb, into, totals(limb)[from]);
   if (is_spilled(from)) merge_spill(into, *this, from);
+}
+
+void SumTable::merge_each(std::span<const GroupId> into, std::span<const GroupId> from) {
+  // A group's first spill adds a field to the rows, and later pairs may need that spill.
+  std::vector<std::size_t> offsets;
+  for (const Limb& limb : std::span(limbs_).first(laid_out_)) offsets.push_back(limb.offset);
+  std::size_t done = 0;
+  for (const Strided<char> rows{table_.data(), table_.stride()}; done < into.size() && !has_spills(); ++done) {
+    char* const own = &rows[into[done]];
+    const char* const theirs = &rows[from[done]];
+    bool fits = true;
+    for (const std::size_t offset : offsets) {
+      const std::int64_t total = load<std::int64_t>(own + offset) + load<std::int64_t>(theirs + offset);
+      store(own + offset, 0, total);
+      fits &= is_within(total, kTotalBits);
+    }
+    for (std::size_t limb = 0; !fits && limb < laid_out_; ++limb) add_to_limb(limb, into[done], 0);
+  }
+  for (; done < into.size(); ++done) merge(into[done], from[done]);
 }
 
 void SumTable::swap(GroupId a, GroupId b) {

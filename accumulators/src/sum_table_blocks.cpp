@@ -177,35 +177,70 @@ void SumTable::spill_large_totals(const GroupRows& rows) {
   }
 }
 
+/// For rows that all emit.
+template <std::size_t Count>
+void SumTable::scan_limbs(std::size_t first_limb, const GroupId* groups, std::size_t first, std::size_t last) {
+  std::array<char*, Count> starts;
+  std::array<const std::int64_t*, Count> added;
+  std::array<std::int64_t*, Count> out;
+  for (std::size_t i = 0; i < Count; ++i) {
+    starts[i] = totals(first_limb + i).base;
+    added[i] = amounts(first_limb + i) + first;
+    out[i] = running(first_limb + i);
+  }
+  const std::size_t rows = last - first;
+  const auto scan_into = [&](auto total_of) {
+#pragma GCC unroll 2
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto own = total_of(row);
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < Count; ++i) out[i][row] = own(i) += load<std::int64_t>(added[i], row);
+    }
+  };
+  if (groups == nullptr) {
+    std::array<std::int64_t, Count> only;  // Copies can stay in registers.
+    for (std::size_t i = 0; i < Count; ++i) only[i] = load<std::int64_t>(starts[i]);
+    scan_into([&](std::size_t /*row*/) { return [&](std::size_t i) -> std::int64_t& { return only[i]; }; });
+    for (std::size_t i = 0; i < Count; ++i) store(starts[i], 0, only[i]);
+  } else {
+    scan_into([&, stride = table_.stride(), own = groups + first](std::size_t row) {
+      return [&, at = own[row] * stride](std::size_t i) -> std::int64_t& {
+        return *reinterpret_cast<std::int64_t*>(starts[i] + at);
+      };
+    });
+  }
+  for (const std::int64_t* totals : out)
+    has_large_totals_ = has_large_totals_ || !loops_.all_within(totals, rows, kTotalBits);
+}
+
 std::size_t SumTable::scan(const GroupRows& rows, const Step* steps, std::size_t first, std::size_t last) {
   lay_out();
+  if (all_steps_emit({steps + first, steps + last})) {
+    std::size_t limb = 0;
+    for (; limb + 3 <= limbs_.size(); limb += 3) scan_limbs<3>(limb, rows.groups, first, last);
+    if (limb + 2 == limbs_.size()) scan_limbs<2>(limb, rows.groups, first, last);
+    if (limb + 1 == limbs_.size()) scan_limbs<1>(limb, rows.groups, first, last);
+    return last - first;
+  }
   const GroupId* const groups = rows.groups == nullptr ? kGroupZero.data() : rows.groups;
-  std::size_t count = 0;
+  std::size_t emitted = 0;
   std::uint64_t reach = 0;
-  const auto scan_limb = [&](std::size_t limb, auto step_at) {
+  for (std::size_t limb = 0; limb < limbs_.size(); ++limb) {
     const Strided<std::int64_t> all = totals(limb);
     const std::int64_t* const added = amounts(limb);
     std::int64_t* __restrict out = running(limb);
-    std::size_t emitted = 0;
-    std::uint64_t reached = 0;
+    emitted = 0;
 #pragma GCC unroll 4
-    for (std::size_t row = first, end = last; row < end; ++row) {
+    for (std::size_t row = first; row < last; ++row) {
       std::int64_t& total = all[groups[row]];
-      const std::int64_t after = step_at(row) == Step::Retire ? 0 : total + load<std::int64_t>(added, row);
+      const std::int64_t after = steps[row] == Step::Retire ? 0 : total + load<std::int64_t>(added, row);
       out[emitted] = total = after;
-      emitted += step_at(row) == Step::Emit ? 1 : 0;
-      reached |= static_cast<std::uint64_t>(after + (std::int64_t{1} << kTotalBits));
+      emitted += steps[row] == Step::Emit ? 1 : 0;
+      reach |= static_cast<std::uint64_t>(after + (std::int64_t{1} << kTotalBits));
     }
-    count = emitted;
-    reach |= reached;
-  };
-  const bool all_emit = all_steps_emit({steps + first, steps + last});
-  for (std::size_t limb = 0; limb < limbs_.size(); ++limb) {
-    all_emit ? scan_limb(limb, [](std::size_t) { return Step::Emit; })
-             : scan_limb(limb, [steps](std::size_t row) { return steps[row]; });
   }
   has_large_totals_ = has_large_totals_ || reach >> (kTotalBits + 1) != 0;
-  return count;
+  return emitted;
 }
 
 void SumTable::read_totals(TermId id, std::span<const GroupId> groups) {

@@ -2,7 +2,7 @@
 
 import polars as pl
 from polars.testing import assert_frame_equal
-from queries import Changelog, Grouped, Haversine, Moving, PricingSummary, Query
+from queries import Changelog, Grouped, Haversine, PricingSummary, Query, Timed
 
 #: So many that a small answer is compared row by row, and one wrong float in a large one still shows.
 BUCKETS = 2**14
@@ -23,7 +23,7 @@ def _plain(column: pl.Series) -> pl.Series:
 def digest(answer: pl.DataFrame, query: Query) -> pl.DataFrame:
     """Hashes each row's exact columns to a bucket. Gives each bucket's count, and its sums of hashes and floats."""
     frame = pl.DataFrame({str(i): _plain(column) for i, column in enumerate(answer.get_columns())})
-    if isinstance(query, Haversine | Moving):
+    if isinstance(query, Haversine):
         frame = frame.with_row_index()
     floats = pl.selectors.float()
     hashed = frame.select(floats, hash=pl.struct(~floats).hash())
@@ -33,7 +33,8 @@ def digest(answer: pl.DataFrame, query: Query) -> pl.DataFrame:
 
 def difference(found: pl.DataFrame, expected: pl.DataFrame, query: Query) -> str | None:
     relative, absolute = (1e-13, 0.0051) if isinstance(query, PricingSummary) else (RELATIVE_ERROR, 1e-6)
-    if isinstance(query, Grouped) and any(call.function == "stddev" for call in query.calls):
+    functions = [call.function for call in query.calls] if isinstance(query, Grouped) else []
+    if "stddev" in (query.functions if isinstance(query, Timed) else functions):
         absolute = 1e-3  # A peer that subtracts sums of squares gets this much from equal values.
     try:
         assert_frame_equal(found, expected, rel_tol=relative, abs_tol=absolute)

@@ -1,9 +1,10 @@
-"""Draws grouped shapes from a seed, so that there is no fixed set to tune to."""
+"""Draws shapes from a seed, so that there is no fixed set to tune to."""
 
 from random import Random
 
 from queries import Call
 from shapes import KEY_KINDS, Shape
+from window_shapes import Kind, WindowShape
 
 SHAPES = 40
 FEWEST_ROWS, MOST_ROWS = 10_000, 20_000_000
@@ -21,15 +22,19 @@ ARGUMENTS = {
 }
 WEIGHTS = {"sum": 4, "mean": 2, "count": 2}
 
+WINDOW_KINDS: list[Kind] = ["ROWS", "RANGE", "ROWS", "tumbling", "ROWS", "RANGE", "sliding", "sessions"]
+WINDOW_SHAPES = 2 * len(WINDOW_KINDS)
+MOST_WINDOW_ROWS, MOST_WINDOW_KEYS, LONGEST_FRAME = 6_000_000, 1_000_000, 100_000
+
 
 def _on_log_scale(lowest: int, highest: int, fraction: float) -> int:
     """To two digits, which keeps names short."""
     return int(float(f"{lowest * (highest / lowest) ** fraction:.2g}"))
 
 
-def _spread_out(random: Random) -> list[float]:
+def _spread_out(random: Random, count: int = SHAPES) -> list[float]:
     """One fraction from each equal part of (0, 1), so that every seed covers the range and takes about as long."""
-    return [(part + random.random()) / SHAPES for part in random.sample(range(SHAPES), SHAPES)]
+    return [(part + random.random()) / count for part in random.sample(range(count), count)]
 
 
 def _key_kinds(random: Random, groups: int) -> tuple[str, ...]:
@@ -65,6 +70,33 @@ def draw(seed: int) -> list[Shape]:
                 null_keys=random.random() < 0.2,
                 null_percent=_on_log_scale(1, 90, random.random()) if random.random() < 0.4 else 0,
                 percent=_on_log_scale(1, 99, random.random()) if random.random() < 0.3 else None,
+                seed=random.getrandbits(32),
+            )
+        )
+    return shapes
+
+
+def draw_windows(seed: int) -> list[WindowShape]:
+    random, shapes = Random(seed), []
+    for number, size in enumerate(_spread_out(random, WINDOW_SHAPES)):
+        kind, rows = WINDOW_KINDS[number % len(WINDOW_KINDS)], _on_log_scale(FEWEST_ROWS, MOST_WINDOW_ROWS, size)
+        # With no key there would be only one session.
+        keys = _on_log_scale(2 if kind == "sessions" else 1, min(rows // 4, MOST_WINDOW_KEYS), random.random())
+        value = random.choice("xccv")
+        # An integer's mean is truncated, and a peer's panes have no spread.
+        functions = ["sum", "min", "max", *["mean"] * (value != "v"), *["stddev"] * (kind != "sliding")]
+        shapes.append(
+            WindowShape(
+                rows,
+                keys,
+                kind,
+                _on_log_scale(2, min(rows // keys, LONGEST_FRAME), random.random()),
+                tuple(random.sample(functions, random.choices([1, 2, 3], [3, 2, 1])[0])),
+                panes=_on_log_scale(2, 60, random.random()) if kind == "sliding" else 1,
+                key_kind=random.choice(["dense", "sparse", "short string"]),
+                value=value,
+                null_percent=_on_log_scale(1, 50, random.random()) if random.random() < 0.3 else 0,
+                late_percent=random.randint(1, 10) if random.random() < 0.4 else 0,
                 seed=random.getrandbits(32),
             )
         )

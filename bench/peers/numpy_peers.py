@@ -8,6 +8,7 @@ from typing import Any
 import bottleneck
 import numba
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from queries import Haversine, Moving, Query, Way
 
@@ -33,5 +34,18 @@ def on_numba(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
 
 
 def on_bottleneck(data: pa.Table, query: Query, _threads: int) -> Iterator[Way]:
-    if isinstance(query, Moving):
-        yield Way(partial(getattr(bottleneck, f"move_{query.function}"), data["v"].to_numpy(), query.rows, min_count=1))
+    """Its sums are not exact. It takes NaN for NULL, which is left out of its time, and it has no keys and no times."""
+    if not isinstance(query, Moving) or query.has_keys or query.is_range or query.delay:
+        return
+    values, rows = data["v"].to_numpy(), min(query.preceding + 1, len(data))
+    moves = [
+        partial(bottleneck.move_std, ddof=1) if function == "stddev" else getattr(bottleneck, f"move_{function}")
+        for function in query.functions
+    ]
+
+    def answer(results: list[Any]) -> pl.DataFrame:
+        frame = pl.DataFrame(dict(zip(query.functions, results, strict=True))).fill_nan(None)
+        whole = pl.exclude("stddev").cast(pl.Int64) if pa.types.is_integer(data["v"].type) else pl.all()
+        return pl.DataFrame(data.select(["t"])).hstack(frame.with_columns(whole))
+
+    yield Way(lambda: [move(values, rows, min_count=1) for move in moves], answer)

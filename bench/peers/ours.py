@@ -9,8 +9,21 @@ import pyarrow as pa
 from lanefold.table import DataTypes, EnvironmentSettings, Table, TableEnvironment
 from lanefold.table.expression import Expression
 from lanefold.table.expressions import call, col, if_then_else, lit, row_interval
-from lanefold.table.window import Over, Tumble
-from queries import Call, Changelog, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
+from lanefold.table.window import Over, Session, Slide, Tumble
+from queries import (
+    Call,
+    Changelog,
+    Grouped,
+    Haversine,
+    Moving,
+    PricingSummary,
+    Query,
+    Sessions,
+    Sliding,
+    Timed,
+    Top2,
+    Way,
+)
 
 
 def _aggregate(one: Call, schema: pa.Schema) -> Expression:
@@ -37,6 +50,22 @@ def _pricing_summary(table: Table) -> Table:
     return shipped.group_by(*keys).select(*keys, *sums, *means, call("count"))
 
 
+def _windows(table: Table, query: Moving | Sliding | Sessions, schema: pa.Schema) -> Table:
+    keys, time, window = list(map(col, query.keys)), col("t"), col("w")
+    results = [_aggregate(Call(function, ("v",)), schema) for function in query.functions]
+    if isinstance(query, Moving):
+        reach = lit(query.preceding).millis if query.is_range else row_interval(query.preceding)
+        frame = Over.partition_by(*keys).order_by(time).preceding(reach).alias("w")
+        return table.over_window(frame).select(time, *(result.over(window) for result in results))
+    if isinstance(query, Sessions):
+        groups = Session.with_gap(lit(query.gap).millis)
+    elif query.panes == 1:
+        groups = Tumble.over(lit(query.slide).millis)
+    else:
+        groups = Slide.over(lit(query.panes * query.slide).millis).every(lit(query.slide).millis)
+    return table.window(groups.on(time).alias("w")).group_by(window, *keys).select(*keys, window.start, *results)
+
+
 def _plan(table: Table, query: Query, schema: pa.Schema) -> Table:
     match query:
         case Grouped(keys, calls, percent):
@@ -46,12 +75,8 @@ def _plan(table: Table, query: Query, schema: pa.Schema) -> Table:
             return table.group_by(col(key)).flat_aggregate(call("top2", col(value))).select(col(key), col("value"))
         case Haversine():
             return table.select(call("haversine", *map(col, "abcd")))
-        case Moving(function, rows):
-            frame = Over.order_by(col("t")).preceding(row_interval(rows - 1)).alias("frame")
-            return table.over_window(frame).select(call(function, col("v")).over(col("frame")))
-        case Tumbling():
-            minutes = table.window(Tumble.over(lit(1).minutes).on(col("t")).alias("minute"))
-            return minutes.group_by(col("minute"), col("k")).select(col("k"), col("minute").start, col("v").sum)
+        case Moving() | Sliding() | Sessions():
+            return _windows(table, query, schema)
         case Changelog("top2_incremental"):
             tops = table.group_by(col("k")).flat_aggregate(call("top2_incremental", col("v")))
             return tops.select(col("k"), col("value"))
@@ -71,7 +96,7 @@ def _standing(changes: Any) -> pl.DataFrame:
 
 
 def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
-    streams = isinstance(query, Changelog | Tumbling)
+    streams = isinstance(query, Changelog | Timed)
     environment = TableEnvironment.create(
         EnvironmentSettings.in_streaming_mode() if streams else EnvironmentSettings.in_batch_mode()
     )
@@ -87,9 +112,8 @@ def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
         # As any consumer of a stream does, the timed run lets go of each batch.
         yield Way(lambda: sum(map(len, changes())), lambda _: _standing(changes().read_all()))
         return
-    # A watermark says that the rows are in order, as the peers' moving windows take for granted.
-    timed: dict[str, Any] = (
-        {"rowtime": "t", "watermark_delay": datetime.timedelta(0)} if "t" in data.schema.names else {}
-    )
+    timed: dict[str, Any] = {}
+    if isinstance(query, Timed):
+        timed = {"rowtime": "t", "watermark_delay": datetime.timedelta(milliseconds=query.delay)}
     run: Callable[[], Any] = lambda: _plan(environment.from_arrow(data, **timed), query, data.schema).to_arrow()  # noqa: E731
     yield Way(run)

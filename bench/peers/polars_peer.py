@@ -6,14 +6,16 @@ import timeit
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, lru_cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
 import cores
 import polars as pl
+import polars_windows
 import pyarrow as pa
 from loading import as_file, once_for_each_table
-from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
+from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Sessions, Sliding, Top2, Way
 
 Engine = Literal["in-memory", "streaming"]
 ENGINES: list[Engine] = ["in-memory", "streaming"]
@@ -57,10 +59,6 @@ def _plan(data: pl.DataFrame, query: Query) -> pl.LazyFrame | None:
             a, b, c, d = (pl.col(name).radians() for name in "abcd")
             half_chord = ((c - a) / 2).sin() ** 2 + a.cos() * c.cos() * ((d - b) / 2).sin() ** 2
             return frame.select(2 * 6371 * half_chord.sqrt().arcsin())
-        case Moving(function, rows):
-            return frame.select(getattr(pl.col("v"), f"rolling_{function}")(rows, min_samples=1))
-        case Tumbling():
-            return frame.group_by("k", pl.col("t").dt.truncate("1m")).agg(pl.col("v").sum())
         case PricingSummary():
             price, discount, quantity = pl.col("extendedprice"), pl.col("discount"), pl.col("quantity")
             # A product keeps the larger scale of its operands, so this one must start with room for all six places.
@@ -70,6 +68,13 @@ def _plan(data: pl.DataFrame, query: Query) -> pl.LazyFrame | None:
             shipped = frame.filter(pl.col("shipdate") <= datetime.date(1998, 9, 2))
             return shipped.group_by("returnflag", "linestatus").agg(results)
     return None
+
+
+def _plans(data: pl.DataFrame, query: Query) -> list[pl.LazyFrame]:
+    if isinstance(query, Moving | Sliding | Sessions):
+        return polars_windows.plans(data.lazy(), query)
+    plan = _plan(data, query)
+    return [] if plan is None else [plan]
 
 
 @once_for_each_table
@@ -82,9 +87,9 @@ def _read_frame(file: Path) -> pl.DataFrame:
     return pl.DataFrame(pa.ipc.open_file(pa.OSFile(str(file))).read_all())
 
 
-def _seconds(file: Path, query: Query, engine: Engine) -> float:
-    plan, results = _plan(_read_frame(file), query), []
-    assert plan is not None and pl.thread_pool_size() == 1
+def _seconds(file: Path, query: Query, number: int, engine: Engine) -> float:
+    plan, results = _plans(_read_frame(file), query)[number], []
+    assert pl.thread_pool_size() == 1
     return timeit.timeit(lambda: results.append(plan.collect(engine=engine)), number=1)  # Freeing is not timed.
 
 
@@ -93,16 +98,13 @@ def _one_thread_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cores.start_with, (1,))
 
 
-def _seconds_on_one_thread(file: Path, query: Query, engine: Engine) -> float:
-    return _one_thread_process().submit(_seconds, file, query, engine).result()
+def _seconds_on_one_thread(file: Path, query: Query, number: int, engine: Engine) -> float:
+    return _one_thread_process().submit(_seconds, file, query, number, engine).result()
 
 
 def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
-    plan = _plan(_frame(data), query)
-    if plan is None:
-        return
-    for engine in ENGINES:
+    for (number, plan), engine in product(enumerate(_plans(_frame(data), query)), ENGINES):
         if threads == 1:
-            yield Way(partial(_seconds_on_one_thread, as_file(data), query, engine), None, float)
+            yield Way(partial(_seconds_on_one_thread, as_file(data), query, number, engine), None, float)
         else:
             yield Way(partial(plan.collect, engine=engine))

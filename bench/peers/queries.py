@@ -47,16 +47,40 @@ class Haversine:
 
 
 @dataclass(frozen=True)
-class Moving:
-    """Of v, in the order of t, in which the rows already are."""
+class Timed:
+    """Functions of v, by k if there are keys, on the time t in milliseconds. No two rows have the same time."""
 
-    function: str
-    rows: int = 1000
+    functions: tuple[str, ...]
+    has_keys: bool
+    delay: int
+    """How far behind a row may be. With 0, every engine is told that the rows are in order."""
+
+    @property
+    def keys(self) -> list[str]:
+        return ["k"] * self.has_keys
 
 
 @dataclass(frozen=True)
-class Tumbling:
-    """The sum of v by k and by the minute of t."""
+class Moving(Timed):
+    """Gives t and the results, over so many earlier rows or milliseconds."""
+
+    preceding: int
+    is_range: bool = False
+
+
+@dataclass(frozen=True)
+class Sliding(Timed):
+    """Gives the key, the window's start and the results. With one pane it tumbles."""
+
+    slide: int
+    panes: int = 1
+
+
+@dataclass(frozen=True)
+class Sessions(Timed):
+    """Gives the key, the session's start and the results."""
+
+    gap: int
 
 
 @dataclass(frozen=True)
@@ -73,7 +97,7 @@ class PricingSummary:
     """TPC-H Q1."""
 
 
-Query = Grouped | Top2 | Haversine | Moving | Tumbling | Changelog | PricingSummary
+Query = Grouped | Top2 | Haversine | Moving | Sliding | Sessions | Changelog | PricingSummary
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def short(count: int) -> str:
     return f"{count / 1e6:g}M" if count >= 10**6 else f"{count / 1e3:g}k" if count >= 1000 else str(count)
 
 
-def _key_values(kind: str, count: int, random: np.random.Generator) -> Any:
+def key_values(kind: str, count: int, random: np.random.Generator) -> Any:
     """All different, and in rising order."""
 
     def rising(lowest: int, span: int) -> Any:
@@ -46,7 +46,7 @@ def _key_values(kind: str, count: int, random: np.random.Generator) -> Any:
     return text("u", digits)
 
 
-def _value_column(name: str, rows: int, random: np.random.Generator) -> Any:
+def value_column(name: str, rows: int, random: np.random.Generator) -> Any:
     match name:
         case "v":
             return random.integers(0, 10**6, rows)
@@ -114,7 +114,7 @@ class Shape:
             if self.null_keys and place == 0:
                 nulls = np.arange(self.rows) < self.rows * NULL_KEY_SHARE
                 nulls = nulls if self.order == "sorted" else random.random(self.rows) < NULL_KEY_SHARE
-            values, indices = _key_values(kind, count, random), pa.array(digits.astype(np.int32), mask=nulls)
+            values, indices = key_values(kind, count, random), pa.array(digits.astype(np.int32), mask=nulls)
             is_coded = kind == "dictionary"
             columns[f"k{place}"] = pa.DictionaryArray.from_arrays(indices, values) if is_coded else values.take(indices)
         return columns
@@ -125,7 +125,7 @@ class Shape:
             # The weight w follows its value v, and shares its NULLs, as the peers' sum(v * w) // sum(w) needs.
             if self.null_percent and name != "w":
                 nulls = random.random(self.rows, np.float32) < self.null_percent / 100
-            column = pa.array(_value_column(name, self.rows, random), mask=nulls)
+            column = pa.array(value_column(name, self.rows, random), mask=nulls)
             columns[name] = _as_decimals(column) if name == "d" else column
         conditions = "f" * bool(self.percent) + "p" * any(call.percent for call in self.calls)
-        return columns | {name: _value_column(name, self.rows, random) for name in conditions}
+        return columns | {name: value_column(name, self.rows, random) for name in conditions}

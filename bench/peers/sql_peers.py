@@ -7,9 +7,10 @@ from typing import Any
 import duckdb
 import polars as pl
 import pyarrow as pa
+import sql_windows
 from chdb.session import Session
 from loading import as_file, once_for_each_table
-from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, Way
+from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Sessions, Sliding, Top2, Way
 
 #: `{only}` is where a FILTER goes.
 CALLS = {"mean": "avg({0}){only}", "range": "max({0}){only} - min({1}){only}", "stddev": "stddev_samp({0}){only}"}
@@ -28,7 +29,7 @@ def _call_sql(call: Call, weighted_avg: str) -> str:
     return form.format(*call.columns or [""], distinct="DISTINCT " * call.distinct, only=only)
 
 
-def _common_sql(query: Query, weighted_avg: str, minute: str) -> Iterator[str]:
+def _common_sql(query: Query, weighted_avg: str) -> Iterator[str]:
     match query:
         case Grouped(keys, calls, percent):
             results = [f"{_call_sql(call, weighted_avg)} AS r{i}" for i, call in enumerate(calls)]
@@ -36,8 +37,6 @@ def _common_sql(query: Query, weighted_avg: str, minute: str) -> Iterator[str]:
             yield f"SELECT {', '.join(keys + results)} FROM data{where} GROUP BY {', '.join(keys)}"
         case Haversine():
             yield f"SELECT {HAVERSINE} FROM data"
-        case Tumbling():
-            yield f"SELECT k, {minute} AS m, sum(v) FROM data GROUP BY k, m"
         case PricingSummary():
             yield Q1
 
@@ -71,15 +70,12 @@ def duckdb_ways(connection: Any, select: str) -> Iterator[Way]:
 
 
 def duckdb_sql(query: Query) -> Iterator[str]:
-    yield from _common_sql(query, "sum({0} * {1}){only} // sum({1}){only}", "date_trunc('minute', t)")
+    yield from _common_sql(query, "sum({0} * {1}){only} // sum({1}){only}")
     match query:
-        case Tumbling():
-            minutes = "SELECT k, epoch_ms(t) // 60000 AS m, sum(v) AS s FROM data GROUP BY k, m"
-            yield f"SELECT k, make_timestamp(m * 60000000), s FROM ({minutes})"
         case Top2(key, value):
             yield f"SELECT {key}, unnest(max({value}, 2)) FROM data GROUP BY {key}"
-        case Moving(function, rows):
-            yield f"SELECT {function}(v) OVER (ORDER BY t ROWS {rows - 1} PRECEDING) FROM data ORDER BY t"
+        case Moving() | Sliding() | Sessions():
+            yield from sql_windows.in_duckdb(query)
 
 
 def on_duckdb(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
@@ -112,7 +108,9 @@ def _clickhouse_table(data: pa.Table) -> Any:
 
 def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     weighted_avg = "intDivOrZero(sum({0} * {1}){only}, sum({1}){only})"
-    selects = list(_common_sql(query, weighted_avg, "toDateTime64(toStartOfMinute(t), 3)"))
+    selects = list(_common_sql(query, weighted_avg))
+    if isinstance(query, Sliding):
+        selects = [sql_windows.sliding(query, sql_windows.CLICKHOUSE)]
     if isinstance(query, Top2):
         selects = [
             f"SELECT {query.key}, -arrayJoin(groupArraySorted(2)(-{query.value})) FROM data GROUP BY {query.key}"

@@ -51,14 +51,6 @@ def trips() -> pa.Table:
 
 
 @lru_cache(1)
-def readings() -> pa.Table:
-    """One each millisecond."""
-    random = np.random.default_rng(3)
-    times = np.datetime64("2024-01-01", "ms") + np.arange(ROWS)
-    return pa.table({"t": times, "k": random.integers(0, 1000, ROWS), "v": random.uniform(0, 1000, ROWS)})
-
-
-@lru_cache(1)
 def changelog() -> pa.Table:
     """A quarter of the rows take back a random earlier one. No value comes twice, as dbsp's top k counts it once."""
     random = np.random.default_rng(4)

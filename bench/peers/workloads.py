@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow as pa
-from drawn import draw
-from queries import Call, Changelog, Grouped, Haversine, Moving, PricingSummary, Query, Top2, Tumbling, calls
+from drawn import draw, draw_windows
+from queries import Call, Changelog, Grouped, Haversine, PricingSummary, Query, Top2, calls
 from shapes import Shape
-from tables import changelog, flights, h2o, lineitem, readings, sales, trips
+from tables import changelog, flights, h2o, lineitem, sales, trips
+from window_shapes import WindowShape
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Workload:
         return f"{self.section}: {self.name}"
 
 
-def _of_shape(label: str, target: float, shape: Shape) -> Workload:
+def _of_shape(label: str, target: float, shape: Shape | WindowShape) -> Workload:
     return Workload(f"{label}: {shape}", target, shape.table, shape.query())
 
 
@@ -75,9 +76,20 @@ OTHER = [
     Workload("weighted average, 10k string keys", 2, partial(sales, 10_000, "string"), MEAN),
     Workload("top 2, 100k keys", 4, partial(sales, 100_000), Top2("k", "v")),
     Workload("haversine", 8, trips, Haversine()),
-    Workload("moving max, 1,000 rows", 3, readings, Moving("max")),
-    Workload("moving sum, 1,000 rows", 1, readings, Moving("sum")),
-    Workload("one-minute tumbling sum, 1,000 keys", 4, readings, Tumbling()),
+]
+
+_window = partial(WindowShape, 6_000_000)
+WINDOWS = [
+    _of_shape("moving mean", 3, _window(1000, "ROWS", 50, ("mean",))),
+    _of_shape("moving max", 3, _window(1000, "ROWS", 50, ("max",))),
+    _of_shape("moving stddev", 2, _window(1000, "ROWS", 50, ("stddev",))),
+    _of_shape("range sum", 3, _window(1000, "RANGE", 60, ("sum",))),
+    _of_shape("one moving max", 1.5, _window(1, "ROWS", 1000, ("max",))),
+    _of_shape("one moving sum", 1, _window(1, "ROWS", 1000, ("sum",))),
+    _of_shape("one moving mean", 1, _window(1, "ROWS", 1000, ("mean",))),
+    _of_shape("tumbling", 3, _window(1000, "tumbling", 60, ("sum",))),
+    _of_shape("sliding", 3, _window(1000, "sliding", 60, ("sum",), panes=10)),
+    _of_shape("sessions", 3, _window(1000, "sessions", 20, ("sum",))),
 ]
 
 #: By how a workload's name starts.
@@ -87,7 +99,7 @@ INSIDE_DUCKDB = [
     for workload in OTHER + PUBLIC
     for start, target in _DUCKDB_TARGETS.items()
     if workload.name.startswith(start)
-]
+] + [_of_shape("moving sum", 1, WindowShape(500_000, 1000, "ROWS", 50, ("sum",)))]
 
 #: The most that each may take, in multiples of the plain loop's weighted average.
 _CHANGELOG_LIMITS = {
@@ -112,6 +124,10 @@ def workloads(seed: int) -> list[Workload]:
         "public": PUBLIC,
         "named": NAMED,
         "other": OTHER,
+        "windows": WINDOWS,
+        "drawn windows": [
+            _of_shape(f"{seed}.w{number:02}", 2, shape) for number, shape in enumerate(draw_windows(seed), 1)
+        ],
         "inside DuckDB": INSIDE_DUCKDB,
         "changelog": CHANGELOGS,
         "dbsp": AGAINST_DBSP,

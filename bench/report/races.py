@@ -16,9 +16,11 @@ SPEEDUP_TARGET, SPEEDUP_GROUPS = 1.7, 10_000
 APART = {
     "named": ("Named shapes", "Fixed shapes that each stress one thing."),
     "other": ("Other workloads", "Fixed workloads of our own choice."),
+    "windows": ("Windows", "Fixed frames and windows. Bottleneck's and Polars' moving sums are not exact."),
+    "drawn windows": ("Drawn windows", "Frames and windows drawn from the seed."),
     "inside DuckDB": (
         "Inside DuckDB",
-        "The extension against DuckDB's own expression, `sum(v * w) // sum(w)` and `max(v, 2)`.",
+        "The extension against DuckDB's own expression, `sum(v * w) // sum(w)`, `max(v, 2)` and `sum`.",
     ),
     "dbsp": (
         "Against dbsp",
@@ -126,7 +128,7 @@ def changelogs(run: Run) -> list[str]:
 
 def every_peer(run: Run) -> list[str]:
     parts = []
-    workloads = _section(run, "drawn", "public", "named", "other")
+    workloads = _section(run, "drawn", "public", "named", "other", "windows", "drawn windows")
     for i, title in enumerate(THREADS):
         times = [{name: median(turns) for name, turns in w["heats"][i]["turns"].items()} for w in workloads]
         engines = sorted(set().union(*times))

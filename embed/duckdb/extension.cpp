@@ -60,7 +60,8 @@ void register_catalog(duckdb_connection connection) {
 
   const std::string version = duckdb_library_version();
   for (const std::string& name : catalog.names()) {
-    if (name == "cast") continue;  // Its result type comes from the syntax of CAST.
+    if (name == "cast") continue;                                  // Its result type comes from the syntax of CAST.
+    if (catalog.overloads(name)[0]->info.ignores_frame) continue;  // DuckDB would give it its frame.
     const std::vector<Variant> variants = variants_of(shared, builtins, name, job);
     const FunctionKind kind = catalog.overloads(name)[0]->info.kind;
     const bool aggregate = kind == FunctionKind::Aggregate || kind == FunctionKind::TableAggregate;

@@ -66,6 +66,7 @@ void ColumnBuilder::clear() {
   values_.truncate(0);
   text_.truncate(0);
   validity_.clear();
+  booleans_.clear();
   for (ColumnBuilder& child : children_) child.clear();
   if (has_offsets()) store(values_.extend(sizeof(std::int32_t)), 0, std::int32_t{0});
 }
@@ -270,8 +271,10 @@ void ColumnBuilder::refresh_view() {
   if (type().storage() == Storage::Text) text_.reserve(0);
   view_.text = text_.data();
   if (type().storage() == Storage::Bool) {
+    const std::size_t packed =
+        std::min(std::max<std::size_t>(booleans_.size(), 2) - 2, size_ / 64);  // By the last view.
     booleans_.resize(words_for(size_) + 1);
-    pack_bits(values_.data(), size_, booleans_.data());
+    pack_bits(values_.data() + 64 * packed, size_ - 64 * packed, booleans_.data() + packed);
     view_.values = booleans_.data();
   }
   if (!validity_.empty()) validity_.resize(std::max(validity_.size(), words_for(size_)), kAllValid);

@@ -126,10 +126,29 @@ bool ascend(const void* offsets, std::size_t bytes, std::size_t rows) {
   return bytes == 4 ? ascend_as<std::uint32_t>(offsets, rows) : ascend_as<std::uint64_t>(offsets, rows);
 }
 
+bool never_fall(const std::int64_t* numbers, std::size_t rows) {
+  std::int64_t falls = 0;
+  for (std::size_t i = 0; i < rows; ++i)
+    falls |= load<std::int64_t>(numbers, i + 1) < load<std::int64_t>(numbers, i) ? -1 : 0;
+  return falls == 0;
+}
+
+std::array<std::int64_t, 2> extremes(const void* numbers, std::size_t count) {
+  if (never_fall(static_cast<const std::int64_t*>(numbers), count - 1))
+    return {load<std::int64_t>(numbers), load<std::int64_t>(numbers, count - 1)};
+  auto lowest = load<std::int64_t>(numbers);
+  auto highest = lowest;
+  for (std::size_t i = 0; i < count; ++i) {
+    lowest = std::min(lowest, load<std::int64_t>(numbers, i));
+    highest = std::max(highest, load<std::int64_t>(numbers, i));
+  }
+  return {lowest, highest};
+}
+
 }  // namespace
 
 extern "C" const RowLoops* LANEFOLD_ISA_ENTRY(lanefold_rows, LANEFOLD_ISA)() {
-  static constexpr RowLoops kLoops{pack, unpack, list, count, largest, ascend};
+  static constexpr RowLoops kLoops{pack, unpack, list, count, largest, ascend, never_fall, extremes};
   return &kLoops;
 }
 

@@ -8,6 +8,51 @@
 #include "plan/plan.hpp"
 
 namespace lanefold {
+namespace {
+
+/// Pushes input only when the output in hand is used up.
+class LazyRun {
+ public:
+  using Pull = std::function<std::optional<Batch>()>;
+
+  /// With `cuts`, it pushes only as many rows as are likely to give a few batches.
+  LazyRun(std::shared_ptr<Operator> op, Pull pull, bool cuts)
+      : op_(std::move(op)), pull_(std::move(pull)), cuts_(cuts) {}
+
+  std::optional<Batch> operator()() {
+    while (ready_.empty() && !has_ended_) step();
+    if (ready_.empty()) return std::nullopt;
+    std::optional<Batch> next = std::move(ready_.front());
+    ready_.pop_front();
+    return next;
+  }
+
+ private:
+  void step() {
+    std::size_t given = 0;
+    const Sink keep = [&](Batch batch) { given += ready_.emplace_back(std::move(batch)).size; };
+    std::optional<Batch> batch = rest_ ? std::exchange(rest_, std::nullopt) : pull_();
+    has_ended_ = !batch;
+    if (!batch) return op_->finish(keep);
+    if (cuts_ && batch->size > most_rows_) {
+      rest_ = batch->slice(most_rows_, batch->size - most_rows_);
+      batch = batch->slice(0, most_rows_);
+    }
+    op_->push(*batch, keep);
+    const std::size_t fitting = 4 * kOutputRows * std::max<std::size_t>(batch->size, 1) / (given + 1);
+    most_rows_ = std::clamp<std::size_t>(std::min(fitting, 2 * most_rows_), 1, kOutputRows / 4);
+  }
+
+  std::shared_ptr<Operator> op_;
+  Pull pull_;
+  bool cuts_;
+  std::size_t most_rows_ = kBlockRows / 2;
+  std::optional<Batch> rest_;
+  std::deque<Batch> ready_;
+  bool has_ended_ = false;
+};
+
+}  // namespace
 
 struct Operator::Chain {
   enum class Status : std::uint8_t { Ready, Busy, Failed, Finished };
@@ -50,6 +95,20 @@ struct Operator::Chain {
   void push(std::size_t index, const Batch& batch, const Sink& last) {
     const Input rows{batch, std::exchange(rows_seen[index], rows_seen[index] + batch.size)};
     feeding(index, last, [&](const Sink& next) { plan.stages[index]->push(rows, next); });
+    pass_watermark_on(index, last);
+  }
+
+  /// False if the stage does not go by time.
+  bool advance_watermark(std::size_t index, std::int64_t watermark, const Sink& last) {
+    bool is_timed = false;
+    feeding(index, last, [&](const Sink& next) { is_timed = plan.stages[index]->advance_watermark(watermark, next); });
+    pass_watermark_on(index, last);
+    return is_timed;
+  }
+
+  void pass_watermark_on(std::size_t index, const Sink& last) {
+    if (const auto follower = plan.followers.find(index); follower != plan.followers.end())
+      advance_watermark(follower->second, plan.stages[index]->watermark(), last);
   }
 };
 
@@ -92,11 +151,7 @@ void Operator::push(const Batch& batch, const Sink& sink) {
 
 void Operator::advance_watermark(std::int64_t watermark, const Sink& sink) {
   chain_->guarded([&] {
-    bool taken = false;
-    for (std::size_t i = 0; i < chain_->plan.stages.size() && !taken; ++i) {
-      chain_->feeding(i, sink,
-                      [&](const Sink& next) { taken = chain_->plan.stages[i]->advance_watermark(watermark, next); });
-    }
+    for (std::size_t i = 0; i < chain_->plan.stages.size() && !chain_->advance_watermark(i, watermark, sink);) ++i;
   });
 }
 
@@ -139,19 +194,8 @@ std::vector<Batch> run(Operator& op, std::span<const Batch> input) {
 BatchStream run_lazily(std::shared_ptr<Operator> op, BatchStream input) {
   Schema schema = op->output_schema();
   if (input.feed_operator) input.feed_operator(op->columns_read());
-  return {std::move(schema),
-          [op = std::move(op), pull = std::move(input.next), ready = std::deque<Batch>(), ended = false]() mutable {
-            const Sink keep = [&](Batch batch) { ready.push_back(std::move(batch)); };
-            while (ready.empty() && !ended) {
-              const std::optional<Batch> batch = pull();
-              batch ? op->push(*batch, keep) : op->finish(keep);
-              ended = !batch;
-            }
-            if (ready.empty()) return std::optional<Batch>();
-            std::optional<Batch> next = std::move(ready.front());
-            ready.pop_front();
-            return next;
-          }};
+  const bool cuts = op->chain_->plan.wants_small_batches;
+  return {std::move(schema), LazyRun(std::move(op), std::move(input.next), cuts)};
 }
 
 }  // namespace lanefold

@@ -1,4 +1,5 @@
-/// Holds its input until the end, applies the retractions, and gives the rows that remain in order.
+/// Holds its input until the end, applies the retractions, and gives the rows that remain in order. With a limit and no
+/// retractions, it holds only the rows that can still be among the first.
 #include <algorithm>
 #include <numeric>
 
@@ -75,6 +76,7 @@ class SortStage final : public Stage {
       }
       for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i].evaluate_into(slice, store_[blocks_.size() + i]);
       index_ ? match_retractions(slice) : entries_.resize(entries_.size() + slice.size);
+      if (!index_ && query_.limit && entries_.size() / 2 > kBlockRows + wanted_rows()) return drop_all_but_first();
       if (entries_.size() > 4 * gone_ / 3 || gone_ < kOutputRows)
         return guard_.count(*this, input.batch, slice.first, slice.size);
       sweep();
@@ -82,29 +84,14 @@ class SortStage final : public Stage {
   }
 
   void finish(const Sink& sink) override {
-    std::vector<std::uint32_t> rows = live_rows();
-    std::vector<const Column*> views;
-    for (ColumnBuilder& column : store_) views.push_back(&column.view());
-    std::vector<Column> keys;
-    for (const Column* key : std::span(views).subspan(blocks_.size())) keys.push_back(to_plain_type(*key));
+    const std::vector<std::uint32_t> rows = first_rows(true);
     const std::size_t first = std::min(query_.offset, rows.size());
-    const std::size_t last = first + std::min(query_.limit.value_or(rows.size()), rows.size() - first);
-    const auto before = [&](std::uint32_t a, std::uint32_t b) {
-      for (std::size_t i = 0; i < keys.size(); ++i) {
-        const int order = compare_data(keys[i].at(a), keys[i].at(b), query_.keys[i].null_is_highest);
-        if (order != 0) return (order > 0) == query_.keys[i].descending;
-      }
-      return a < b;
-    };
-    if (keys_.size() > 0) {
-      const auto end = rows.begin() + static_cast<std::ptrdiff_t>(last);
-      std::nth_element(rows.begin(), end, rows.end(), before);
-      std::sort(rows.begin(), end, before);
-    }
+    const std::size_t last = rows.size();
     Output out(output_);
     for (std::size_t at = first; at < last; at += kOutputRows) {
       out.size = std::min(kOutputRows, last - at);
-      for (std::size_t i = 0; i < out.columns.size(); ++i) out.columns[i].append_rows(*views[i], {&rows[at], out.size});
+      for (std::size_t i = 0; i < out.columns.size(); ++i)
+        out.columns[i].append_rows(store_[i].view(), {&rows[at], out.size});
       out.flush(sink);
     }
   }
@@ -116,6 +103,36 @@ class SortStage final : public Stage {
     std::uint32_t older_copy = kNone;
     bool live = true;
   };
+
+  /// With those that the offset skips.
+  std::size_t wanted_rows() const {
+    return std::min<std::size_t>(query_.offset, kNone) + std::min<std::size_t>(query_.limit.value_or(kNone), kNone);
+  }
+
+  std::vector<std::uint32_t> first_rows(bool in_order) {
+    std::vector<std::uint32_t> rows = live_rows();
+    std::vector<Column> keys;
+    for (ColumnBuilder& key : std::span(store_).subspan(blocks_.size())) keys.push_back(to_plain_type(key.view()));
+    const auto before = [&](std::uint32_t a, std::uint32_t b) {
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        const int order = compare_data(keys[i].at(a), keys[i].at(b), query_.keys[i].null_is_highest);
+        if (order != 0) return (order > 0) == query_.keys[i].descending;
+      }
+      return a < b;
+    };
+    const auto end = rows.begin() + static_cast<std::ptrdiff_t>(std::min(wanted_rows(), rows.size()));
+    if (!keys.empty()) std::nth_element(rows.begin(), end, rows.end(), before);
+    rows.erase(end, rows.end());
+    if (!keys.empty() && in_order) std::ranges::sort(rows, before);
+    return rows;
+  }
+
+  void drop_all_but_first() {
+    const std::vector<std::uint32_t> kept = first_rows(false);
+    for (Entry& entry : entries_) entry.live = false;
+    for (const std::uint32_t row : kept) entries_[row].live = true;
+    sweep();
+  }
 
   void match_retractions(const Slice& slice) {
     std::array<GroupId, kBlockRows> ids;

@@ -1,5 +1,7 @@
 #include "stage.hpp"
 
+#include <lanefold/tokens.hpp>
+
 #include <utility>
 
 namespace lanefold {
@@ -27,6 +29,14 @@ void Output::flush(const Sink& sink) {
   for (ColumnBuilder& column : columns) batch.columns.push_back(column.finish());
   if (kinds.size() > 0) batch.kinds = kinds.finish();
   sink(std::move(batch));
+}
+
+std::vector<bool> columns_among(const Schema& schema, const Names& names) {
+  std::set<std::string> lower;
+  for (const std::string& name : names.value_or(std::set<std::string>())) lower.insert(ascii_lower(name));
+  std::vector<bool> among;
+  for (const Field& field : schema.fields) among.push_back(!names || lower.contains(ascii_lower(field.name)));
+  return among;
 }
 
 std::string join(const std::vector<Expression>& expressions) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 
 #include <lanefold/archive.hpp>
@@ -47,6 +49,8 @@ class Stage {
   virtual void push(const Input& input, const Sink& sink) = 0;
   /// False if the stage does not go by time.
   virtual bool advance_watermark(std::int64_t /*watermark*/, const Sink& /*sink*/) { return false; }
+  /// For one that does: it has given every row whose time is at most this, unless that row came late.
+  virtual std::int64_t watermark() const { return std::numeric_limits<std::int64_t>::min(); }
   virtual void finish(const Sink& /*sink*/) {}
   virtual void close() = 0;
 
@@ -67,11 +71,18 @@ class Stage {
 
 using StagePointer = std::unique_ptr<Stage>;
 
+/// The names of columns, as a query spells them. None stands for all columns.
+using Names = std::optional<std::set<std::string>>;
+
+/// For each column, whether any of the names could mean it.
+std::vector<bool> columns_among(const Schema& schema, const Names& names);
+
 /// Small batches are for a next stage that would find them in the cache, and does not care how its input is cut.
 StagePointer make_stage(Binder& binder, const Select& query, bool in_small_batches);
-StagePointer make_stage(Binder& binder, const Lateral& query);
+/// Input columns that are not `wanted` may be given with a type and a size, but no buffers.
+StagePointer make_stage(Binder& binder, const Lateral& query, const Names& wanted);
+StagePointer make_stage(Binder& binder, const Over& query, const Names& wanted);
 StagePointer make_stage(Binder& binder, const Window& query);
-StagePointer make_stage(Binder& binder, const Over& query);
 StagePointer make_stage(Binder& binder, const Sort& query);
 
 /// Builds the batches that a stage gives.

@@ -210,4 +210,18 @@ struct Census {
   }
 };
 
+/// The highest number as text, which is no small state. It counts its work.
+struct Tallied {
+  using State = std::string;
+  std::int64_t* calls = nullptr;
+
+  void open(const lanefold::Context& context) { calls = &context.counter("calls"); }
+  void accumulate(State& highest, std::int64_t value) const { merge(highest, std::to_string(value)); }
+  void merge(State& highest, const State& other) const {
+    ++*calls;
+    highest = std::max(highest, other);
+  }
+  static std::string_view get_value(const State& highest) { return highest; }
+};
+
 }  // namespace test_functions

@@ -24,7 +24,9 @@ TEST_CASE("state saved in format 1 goes on as if it had never stopped") {
 TEST_CASE("every compiler, CPU and vector backend saves the same bytes") {
   for (const FormatCase& saved : format_cases()) {
     INFO(saved.name);
-    const auto expected = read_state_file(LANEFOLD_TESTS "/saved/format-1/" + saved.name + ".state");
+    // A frame's rows are now saved without the columns that nothing reads again.
+    const std::string name = saved.name == "over" ? "over_arguments_only" : saved.name;
+    const auto expected = read_state_file(LANEFOLD_TESTS "/saved/format-1/" + name + ".state");
     for_each_mode([&](Job& job) {
       if (job.backend == Backend::Row) return;  // It forgets a key in mid-batch, and so counts its rows afresh.
       job.clock = [] { return 5; };

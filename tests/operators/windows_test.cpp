@@ -155,7 +155,8 @@ Lines model_over(const Stream& stream, const std::vector<ModelCall>& calls, Fram
   const auto marks = stream.watermarks();
   for (std::size_t i = 0; i < stream.rows.size(); ++i) {
     const ModelRows& before = emitted[key_of(stream.rows[i])];
-    const std::int64_t limit = !preceding ? marks[i] : before.empty() ? kMinLong : time_of(before.back());
+    std::int64_t limit = !preceding ? marks[i] : before.empty() ? kMinLong : time_of(before.back());
+    if (preceding && unit == FrameUnit::Range && limit + 2 * *preceding < marks[i]) limit = marks[i] - *preceding - 1;
     if (time_of(stream.rows[i]) > limit) waiting.push_back(stream.rows[i]);
     if (marks[i + 1] > marks[i]) release(marks[i + 1]);
   }

@@ -55,20 +55,8 @@ struct Results : Rows {
   }
 };
 
-/// An aggregate over the last so many rows of one sequence. It knows which row leaves next, and so needs no retraction.
-class Slider {
- public:
-  Slider() = default;
-  Slider(const Slider&) = delete;
-  Slider& operator=(const Slider&) = delete;
-  virtual ~Slider() = default;
-
-  /// Signs are 1 or 0, and a row with 0 still takes its place in the frame. After false, the slider is of no more use.
-  virtual bool accepts(const GroupRows& rows) = 0;
-  /// Moves over the rows just accepted and, if there is an `out`, appends the result after each.
-  virtual void slide(ColumnBuilder* out) = 0;
-};
-
+class FrameMerger;
+struct FrameRows;
 class SumTable;
 
 /// Where the states of a query's calls go.
@@ -108,11 +96,14 @@ class Accumulator : public Kernel {
   virtual void emit(std::span<const GroupId> groups, Results& out) = 0;
   /// Forgets a group's rows, but not what it has emitted.
   virtual void reset(GroupId group) = 0;
+  virtual void reset_each(std::span<const GroupId> groups);
   /// Forgets a group altogether. An incremental table aggregate makes one emission, which takes back all it gave.
   virtual void retire(GroupId group, Results& out) = 0;
 
   /// The rows of `from` count as the later ones.
   virtual void merge(GroupId into, GroupId from) = 0;
+  /// One pair after another.
+  virtual void merge_each(std::span<const GroupId> into, std::span<const GroupId> from);
   /// Merges groups of another instance of the same call, which is only read, so several threads may do so at once.
   /// With no groups, it takes on what the other has learned of the data.
   virtual void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from);
@@ -124,8 +115,14 @@ class Accumulator : public Kernel {
   virtual void restore(GroupId group, Reader& reader) = 0;
   virtual void merge_saved(GroupId group, Reader& reader) = 0;
 
-  /// Null if the function has no faster way over a frame than `scan`. It must not outlive the accumulator.
-  virtual std::unique_ptr<Slider> make_slider(std::size_t /*frame_rows*/) { return nullptr; }
+  /// Appends a result for each step that emits. If it has no faster way than `scan` with retractions, it gives false
+  /// and changes nothing.
+  virtual bool slide(const FrameRows& /*rows*/, Results& /*out*/) { return false; }
+  /// Null unless the state is small and merges. `keys` has a row for each frame. It must not outlive the accumulator.
+  virtual std::unique_ptr<FrameMerger> make_frame_merger(GroupTable& keys);
+
+  /// Gives the sign 0 to rows with a NULL that their parameter does not take. The signs last until the next call.
+  GroupRows without_nulls(GroupRows rows);
 
  protected:
   GroupTable& table() const { return table_; }
@@ -133,7 +130,6 @@ class Accumulator : public Kernel {
   GroupTable& own_table() { return own_table_; }
   std::size_t own_bytes() const { return own_table_.bytes(); }
 
-  GroupRows without_nulls(GroupRows rows);
   virtual void apply(const GroupRows& rows) = 0;
   virtual void apply_in_steps(const GroupRows& rows, const Step* steps, Results& out) = 0;
 

@@ -157,6 +157,8 @@ class FloatSum {
   std::size_t heap_bytes() const { return far_.heap_bytes(); }
   Rounded rounded() const;
   WideSum widened() const;
+  /// The same sum, with no spill if it no longer needs one.
+  FloatSum compacted() const;
 
   /// Adds `value` to `sum`, and returns exactly what the rounding lost.
   static double add_to(double& sum, double value) {

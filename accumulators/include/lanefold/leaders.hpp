@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include <lanefold/backlog.hpp>
+#include <lanefold/tiered_vector.hpp>
 
 namespace lanefold {
 
@@ -41,9 +43,9 @@ class InlineVector {
   T& operator[](std::size_t index) { return items_[index]; }
   const T& operator[](std::size_t index) const { return items_[index]; }
   void emplace_back() { ++size_; }
-  void assign(T only) {
-    items_[0] = only;
-    size_ = 1;
+  void assign(T first, std::size_t size) {
+    items_[0] = first;
+    size_ = static_cast<decltype(size_)>(size);
   }
   void pop_back() { --size_; }
 
@@ -77,6 +79,7 @@ inline constexpr std::size_t kAnyLimit = 0;
 template <class T, std::size_t Limit, class Better = std::greater<>, Retraction Mode = Retraction::Allowed>
 class Leaders {
   static constexpr bool kRetracts = Mode == Retraction::Allowed;
+  static constexpr bool kIsOneNumber = !kRetracts && Limit == 1 && Integer<T>;
 
  public:
   /// What `insert` and `erase` return if the leaders stay as they were. Otherwise: the first rank that may differ.
@@ -109,17 +112,21 @@ class Leaders {
       return kUnchanged;
     }
     std::size_t rank = Limit == 1 ? 0 : size() - 1;
-    for (; rank > 0 && Better{}(value, best_[rank - 1]); --rank) best_[rank] = std::move(best_[rank - 1]);
+    if constexpr (Limit == kAnyLimit) {
+      best_.open_gap(rank = count_not_below(value, rank));
+    } else {
+      for (; rank > 0 && Better{}(value, best_[rank - 1]); --rank) best_[rank] = std::move(best_[rank - 1]);
+    }
     best_[rank] = T(value);
     return rank;
   }
 
-  /// Slower than `insert` where values seldom lead.
-  [[gnu::always_inline]] void insert_without_branch(T value)
-    requires(!kRetracts && Limit == 1 && Integer<T>)
+  /// Slower than `insert` where values seldom lead. `copies` is 0 or 1.
+  [[gnu::always_inline]] void insert_without_branch(T value, std::size_t copies = 1)
+    requires kIsOneNumber
   {
-    const int leads = int{size() == 0} | int{Better{}(value, best_[0])};
-    best_.assign(best_[0] ^ ((best_[0] ^ value) & -T{leads}));
+    const int leads = static_cast<int>(copies) & (int{size() == 0} | int{Better{}(value, best_[0])});
+    best_.assign(best_[0] ^ ((best_[0] ^ value) & -T{leads}), size() | copies);
   }
 
   template <class Probe>
@@ -132,6 +139,7 @@ class Leaders {
   }
 
   void merge(const Leaders& other, std::size_t limit = Limit) {
+    if constexpr (kIsOneNumber) return insert_without_branch(other[0], other.size());
     const auto change = [&](const T& value, [[maybe_unused]] bool removed) {
       if constexpr (kRetracts) {
         if (removed) return static_cast<void>(erase(value, limit));
@@ -157,14 +165,26 @@ class Leaders {
  private:
   struct Nothing {};
 
+  /// Among the first `end` leaders.
+  template <class Probe>
+  std::size_t count_not_below(const Probe& value, std::size_t end) const {
+    std::size_t count = 0;
+    for (std::size_t step = std::bit_floor(end); step > 0; step /= 2)
+      count += count + step <= end && !Better{}(value, best_[count + step - 1]) ? step : 0;
+    return count;
+  }
+
   std::size_t erase_leader(T value) {
-    std::size_t end = size();
-    while (end > 0 && Better{}(value, best_[end - 1])) --end;
+    const std::size_t end = count_not_below(value, size());
     if (end == 0 || !(best_[end - 1] == value)) {
       rest_.owe(std::move(value));
       return kUnchanged;
     }
-    for (std::size_t rank = end; rank < size(); ++rank) best_[rank - 1] = std::move(best_[rank]);
+    if constexpr (Limit == kAnyLimit) {
+      best_.close_gap(end - 1);
+    } else {
+      for (std::size_t rank = end; rank < size(); ++rank) best_[rank - 1] = std::move(best_[rank]);
+    }
     if (std::optional<T> next = rest_.take_best()) {
       best_[size() - 1] = std::move(*next);
     } else {
@@ -173,7 +193,7 @@ class Leaders {
     return end - 1;
   }
 
-  std::conditional_t<Limit == kAnyLimit, std::vector<T>, InlineVector<T, Limit>> best_;
+  std::conditional_t<Limit == kAnyLimit, TieredVector<T>, InlineVector<T, Limit>> best_;
   [[no_unique_address]] std::conditional_t<kRetracts, Backlog<T, Better>, Nothing> rest_;
 };
 

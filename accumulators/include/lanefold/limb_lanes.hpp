@@ -230,6 +230,10 @@ struct LimbLanes {
     return bits == 0;
   }
 
+  static void subtract(std::int64_t* __restrict from, const std::int64_t* amounts, std::size_t rows) {
+    for (std::size_t row = 0; row < rows; ++row) from[row] -= load<std::int64_t>(amounts, row);
+  }
+
   static void split(const std::int64_t* amounts, std::size_t rows, std::int64_t* low, std::int64_t* __restrict high) {
     for (std::size_t row = 0; row < rows; ++row) {
       const auto amount = load<std::int64_t>(amounts, row);
@@ -238,7 +242,7 @@ struct LimbLanes {
     }
   }
 
-  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, all_zero, split};
+  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, all_zero, subtract, split};
 };
 
 }  // namespace lanefold

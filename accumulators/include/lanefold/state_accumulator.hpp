@@ -5,6 +5,7 @@
 
 #include <lanefold/accumulator.hpp>
 #include <lanefold/binding.hpp>
+#include <lanefold/frame_stacks.hpp>
 
 namespace lanefold {
 
@@ -156,6 +157,10 @@ class StateAccumulator final : public Accumulator {
     });
   }
   void reset(GroupId group) override { renew(states()[group]); }
+  void reset_each(std::span<const GroupId> groups) override {
+    const Strided<State> all = states();
+    for (const GroupId group : groups) renew(all[group]);
+  }
   [[gnu::noinline]] void retire(GroupId group, [[maybe_unused]] Results& out) override {
     reset(group);
     if constexpr (kIncremental) {
@@ -170,6 +175,7 @@ class StateAccumulator final : public Accumulator {
   }
 
   void merge(GroupId into, GroupId from) override { merge_state(into, states()[from]); }
+  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from) override { combine(into, *this, from); }
   void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override {
     const Strided<State> theirs = static_cast<const StateAccumulator&>(other).states();
     for_each_position(into.size(), [&](std::size_t i) { merge_state(into[i], theirs[from[i]]); });
@@ -196,82 +202,15 @@ class StateAccumulator final : public Accumulator {
     merge_state(group, other);
   }
 
-  std::unique_ptr<Slider> make_slider([[maybe_unused]] std::size_t frame_rows) override {
-    if constexpr (std::is_trivially_copyable_v<State> && HasMerge<B> && HasGetValue<B>) {
-      return std::make_unique<LapSlider>(*this, frame_rows);
+  std::unique_ptr<FrameMerger> make_frame_merger([[maybe_unused]] GroupTable& keys) override {
+    if constexpr (std::is_trivially_copyable_v<State> && alignof(State) <= 64 && HasMerge<B> && HasGetValue<B>) {
+      return std::make_unique<FrameStacks<B>>(instance_.function, *this, keys);
     } else {
       return nullptr;
     }
   }
 
  private:
-  /// Rows go round a ring as long as the frame. After each lap every place is merged with all later ones, so a frame is
-  /// the next place merged with the rows of this lap.
-  class LapSlider final : public Slider {
-   public:
-    LapSlider(StateAccumulator& owner, std::size_t frame) : owner_(owner), ring_(frame + 1) {}
-
-    bool accepts(const GroupRows& rows) override {
-      rows_ = owner_.without_nulls(rows);
-      return true;
-    }
-    [[gnu::flatten]] void slide(ColumnBuilder* out) override {
-      auto& function = owner_.instance_.function;
-      const LocalBlocks<typename B::Parameters> blocks(rows_.arguments);
-      Lookahead ahead;
-      for (const Block& block : rows_.arguments) {
-        const std::size_t bytes = kBlockRows * width(block.type->storage());
-        ahead.add(static_cast<const char*>(block.values) + bytes, bytes);
-      }
-      const std::int8_t* const signs = rows_.signs;
-      State* const last = &ring_.back();  // Always empty.
-      State* place = ring_.data() + next_;
-      State lap = lap_;
-      const auto step = [&](std::size_t row) {
-        if (row % Lookahead::kStepRows == 0) ahead.step();
-        State own{};
-        if (signs == nullptr || signs[row] != 0) {
-          owner_.change(own, blocks.row(row), 1);
-          owner_.change(lap, blocks.row(row), 1);
-        }
-        *place++ = own;
-        State whole = *place;
-        function.merge(whole, lap);
-        if (place == last) [[unlikely]] {
-          place = end_lap();
-          lap = {};
-        }
-        return whole;
-      };
-      if (out == nullptr) {
-        for_each_position(rows_.size, step);
-      } else {
-        State whole;  // A result may point into it.
-        write_results<R>(*out, rows_.size, nullptr,
-                         [&](std::size_t row) { return function.get_value(std::as_const(whole = step(row))); });
-      }
-      next_ = static_cast<std::size_t>(place - ring_.data());
-      lap_ = lap;
-    }
-
-   private:
-    [[gnu::noinline, gnu::flatten]] State* end_lap() {
-      State later{};
-      for (State *const first = ring_.data(), *place = &ring_.back(); place-- != first;) {
-        State merged = *place;
-        owner_.instance_.function.merge(merged, later);
-        *place = later = merged;
-      }
-      return ring_.data();
-    }
-
-    StateAccumulator& owner_;
-    PageVector<State> ring_;
-    std::size_t next_ = 0;
-    State lap_{};
-    GroupRows rows_;
-  };
-
   Strided<State> states() const {
     if constexpr (kInTable) return table()[field_];
     return {reinterpret_cast<char*>(const_cast<State*>(beside_.data())), sizeof(State)};

@@ -4,15 +4,10 @@
 #include <array>
 #include <span>
 
+#include <lanefold/frame_rows.hpp>
 #include <lanefold/sum_table.hpp>
 
 namespace lanefold {
-
-/// One term's limb totals, for each of several results.
-struct TermTotals {
-  std::array<const std::int64_t*, 3> limbs;  ///< Null where there is none.
-  std::array<double, 3> units;
-};
 
 /// One call of such an aggregate. It cuts the terms that no earlier call has, and makes its results from the table.
 class SumAccumulator : public Accumulator {
@@ -24,14 +19,16 @@ class SumAccumulator : public Accumulator {
   std::size_t bytes() const override;
   void emit(std::span<const GroupId> groups, Results& out) override;
   void reset(GroupId group) override;
+  void reset_each(std::span<const GroupId> groups) override;
   void retire(GroupId group, Results& out) override;
   void merge(GroupId into, GroupId from) override;
+  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from) override;
   void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override;
   void swap(GroupId a, GroupId b) override;
   void save(GroupId group, Writer& writer) override;
   void restore(GroupId group, Reader& reader) override;
   void merge_saved(GroupId group, Reader& reader) override;
-  std::unique_ptr<Slider> make_slider(std::size_t frame_rows) override;
+  bool slide(const FrameRows& rows, Results& out) override;
 
  protected:
   SumAccumulator(const Overload& overload, const Context& context);
@@ -46,7 +43,6 @@ class SumAccumulator : public Accumulator {
   virtual void write_small_totals(const TermTotals* totals, std::size_t count, ColumnBuilder& out) = 0;
 
  private:
-  class LimbSlider;
   static constexpr std::size_t kMaxLimbs = 3 * kMaxTerms;
 
   struct OwnTerm {
@@ -70,8 +66,12 @@ class SumAccumulator : public Accumulator {
   void choose_units(const GroupRows& rows);
   void scan_plainly(const GroupRows& rows, const Step* steps, std::size_t first, std::size_t last, Results& out);
 
+  using Totals = std::array<TermTotals, kMaxTerms>;
   /// From the table's `running` totals.
   void write_totals(std::size_t count, ColumnBuilder& out);
+  bool can_guess(const Totals& totals) const;
+  void write_guesses(const Totals& totals, std::size_t count, ColumnBuilder& out);
+  void write_exactly(const Totals& totals, std::size_t count, ColumnBuilder& out);
   ExactSums clear_scratch();
   ExactSums total_of(GroupId group);
   /// Calls `visit(term, sum)` with each term's place in the scratch sums.
@@ -98,6 +98,7 @@ class SumAccumulator : public Accumulator {
   std::size_t misfits_seen_ = 0;  ///< Since the units were chosen.
 
   Buffer block_limbs_;
+  PageVector<std::int64_t> unsure_totals_;
   std::array<double, kMaxLimbs> units_{};
   std::vector<std::uint32_t> misfits_;
   std::array<std::int8_t, kBlockRows> fitting_signs_;

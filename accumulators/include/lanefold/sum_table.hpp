@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <lanefold/frame_rows.hpp>
 #include <lanefold/limb_loops.hpp>
 #include <lanefold/terms.hpp>
 
@@ -59,6 +60,12 @@ class SumTable {
   std::size_t scan(const GroupRows& rows, const Step* steps, std::size_t first, std::size_t last);
   /// Follows the last `scan` of a block.
   void spill_large_totals(const GroupRows& rows);
+  /// Sets the amounts of entering rows aside, so that those of the leaving rows can be given.
+  void hold_amounts(std::size_t rows);
+  /// Leaves each entering row the amounts that were held, less those of the rows that it pushes out.
+  void take_from_held(const FrameRows& rows);
+  /// Whether none of the rows' groups has a spill. A frame's odd values leave again, so it moves spills to the limbs.
+  bool clear_of_spills(const GroupRows& rows);
   /// Puts the groups' totals in `running`.
   void read_totals(TermId id, std::span<const GroupId> groups);
 
@@ -110,7 +117,9 @@ class SumTable {
   void add(TermId id, GroupId group, const FloatSum& sum);
 
   void reset(GroupId group);
+  void reset_each(std::span<const GroupId> groups);
   void merge(GroupId into, GroupId from);
+  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from);
   void swap(GroupId a, GroupId b);
   void combine(std::span<const GroupId> into, const SumTable& other, std::span<const GroupId> from);
   /// Call after the table is renumbered.
@@ -127,6 +136,7 @@ class SumTable {
     const std::int8_t* signs = nullptr;  ///< Of a count, in this block.
     PageVector<std::int64_t> scratch;
     PageVector<std::int64_t> running;
+    PageVector<std::int64_t> held;
   };
 
   std::size_t new_limb(std::size_t copy_of = kNoLimb);
@@ -139,12 +149,15 @@ class SumTable {
     return {table_.data() + limbs_[limb].offset, table_.stride()};
   }
   Scattering way_for(const GroupRows& rows) const;
+  template <std::size_t Count>
+  void scan_limbs(std::size_t first_limb, const GroupId* groups, std::size_t first, std::size_t last);
   void learn_from(const SumTable& other);
 
   void add_to_limb(std::size_t limb, GroupId group, std::int64_t amount);
   void spill_limb(std::size_t limb, GroupId group);
   void merge_spill(GroupId into, const SumTable& other, GroupId from);
   void make_spill(GroupId group);
+  bool move_spill_to_limbs(GroupId group);
   ExactSums spill_at(std::size_t number) const {
     return {const_cast<IntegerSum*>(integers_.data()) + (number - 1) * integer_count_,
             const_cast<FloatSum*>(floats_.data()) + (number - 1) * float_count_};
@@ -166,6 +179,7 @@ class SumTable {
   std::optional<GroupTable::Field<std::uint32_t>> spill_field_;  ///< A spill's number, from 1, or 0 for none.
   std::uint32_t spills_ = 0;
   std::vector<std::uint32_t> free_spills_;
+  std::size_t spilled_blocks_ = 0;
   PageVector<IntegerSum> integers_;
   PageVector<FloatSum> floats_;
 };

@@ -1,6 +1,7 @@
 /// The loops that cut terms into limbs, compiled for each ISA.
 #pragma once
 
+#include <lanefold/guess_lanes.hpp>
 #include <lanefold/lanes/backends.hpp>
 #include <lanefold/lanes/decimals.hpp>
 #include <lanefold/lanes/product_error.hpp>
@@ -204,6 +205,7 @@ constexpr IsaCode aggregate_isa_code() {
   IsaCode code = no_isa_code();
   if constexpr (HasTerms<B>) {
     code.limbs = &LimbLanes<>::kLoops;
+    if constexpr (HasGuessValue<B>) code.guess = GuessLoop<B>::run;
     if constexpr (!Terms<B>::kIgnoresArguments) {
       using T = typename Terms<B>::LaneElement;
       code.map = on_each_backend<T, TermLoops<B>::template Map>();

@@ -11,6 +11,7 @@
 #include <lanefold/dense.hpp>
 #include <lanefold/exact_sum.hpp>
 #include <lanefold/lanes/traced.hpp>
+#include <lanefold/near_sum.hpp>
 
 namespace lanefold {
 
@@ -49,6 +50,12 @@ struct LimbBuffer {
   const double* units;   ///< For each limb, what a 1 in it is worth.
   std::int64_t* limbs;   ///< Limb k of row i goes to k * kLimbStride + i, or its total to k. Counts are left alone.
   std::int64_t* misfit;  ///< If given: not zero for a row whose terms the limbs cannot hold exactly.
+};
+
+/// One term's limb totals, for each of several results.
+struct TermTotals {
+  std::array<const std::int64_t*, 3> limbs;  ///< Null where there is none.
+  std::array<double, 3> units;
 };
 
 /// A term, as far as its kind and the arguments that it simply is or multiplies tell it from others.
@@ -128,6 +135,17 @@ inline constexpr auto kTermKinds = []<class... Ps>(std::tuple<Ps...>*) {
   return
       []<class... Ts>(std::tuple<Ts...>*) { return std::array{kind_of_term<Ts>()...}; }(static_cast<Tuple*>(nullptr));
 }(static_cast<typename B::Parameters*>(nullptr));
+
+template <class B, std::size_t... T>
+constexpr bool has_guess_value(std::index_sequence<T...> /*terms*/) {
+  return requires(typename B::Function& f, const std::array<NearSum, sizeof...(T)>& sums) {
+    { f.guess_value(sums[T]...) } -> std::same_as<double>;
+  };
+}
+
+template <class B>
+concept HasGuessValue = HasTerms<B> && std::is_same_v<typename B::Result, double> &&
+                        has_guess_value<B>(std::make_index_sequence<kTermKinds<B>.size()>());
 
 /// How many limbs the terms before this one have.
 template <class B>

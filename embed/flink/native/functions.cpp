@@ -111,6 +111,7 @@ LANEFOLD_JNI(void, listFunctions, jlong handle, jobject sink) {
     const JavaSink give(env, sink);
     for (const std::string& name : object_at<Catalog>(handle).names()) {
       const Overload& first = *object_at<Catalog>(handle).overloads(name)[0];
+      if (first.info.ignores_frame) continue;  // Flink would give it its frame.
       give(name + "," + std::string(to_string(first.info.kind)) + (first.info.deterministic ? ",true" : ",false") +
            (first.implementation.retracts && !first.implementation.summed ? ",true" : ",false"));
     }

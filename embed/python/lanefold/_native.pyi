@@ -69,6 +69,7 @@ class Query:
         size: int,
         slide: int,
         gap: int,
+        gives_time: bool,
         idle_ttl: int,
     ) -> Query: ...
     @staticmethod

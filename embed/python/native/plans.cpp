@@ -133,8 +133,8 @@ void bind_queries(py::module_& module) {
           })
       .def_static("window",
                   [](const ExpressionList& keys, const ExpressionList& calls, const std::optional<EventTime>& time,
-                     std::int64_t size, std::int64_t slide, std::int64_t gap, std::int64_t idle_ttl) {
-                    return QueryHandle{Window{keys.items, calls.items, time, size, slide, gap, idle_ttl}};
+                     std::int64_t size, std::int64_t slide, std::int64_t gap, bool gives_time, std::int64_t idle_ttl) {
+                    return QueryHandle{Window{keys.items, calls.items, time, size, slide, gap, idle_ttl, gives_time}};
                   })
       .def_static("over",
                   [](const ExpressionList& keys, const ExpressionList& calls, const EventTime& time, bool rows,

@@ -23,6 +23,11 @@ enum class FastPath : std::uint8_t {
   LocalTables,      ///< Threads share out rows, and combine their tables.
   RoutedRows,       ///< Threads share out keys.
   ExchangedValues,  ///< Threads share out the DISTINCT values of few groups.
+  GuessedValues,    ///< Results are made from their sums on lanes.
+  OrderedRows,      ///< Rows in time order go to their frames without being stored.
+  SlidSums,         ///< A frame's sums gain a row and lose others in one step.
+  StackedStates,    ///< A frame's states merge in a loop of their own type.
+  SharedFrames,     ///< Threads share out the keys of frames.
   Count,
 };
 

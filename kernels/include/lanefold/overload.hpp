@@ -28,6 +28,7 @@ using DenseLoop = bool (*)(void* function, const void* const* arguments, std::si
 
 struct LimbLoops;
 struct RowResult;
+struct TermTotals;
 using RowCall = Datum (*)(void* function, std::span<const Datum> arguments, RowResult& result);
 
 /// The part of an overload that is compiled once for each ISA. The arrays are indexed by Backend.
@@ -37,6 +38,7 @@ struct IsaCode {
   std::array<DenseLoop, 3> reduce{};
   RowCall row = nullptr;
   const LimbLoops* limbs = nullptr;
+  bool (*guess)(void* function, const TermTotals* totals, std::size_t count, bool narrow, double* out) = nullptr;
 };
 
 struct Overload;
@@ -104,6 +106,7 @@ struct FunctionInfo {
   std::string summary;
   bool deterministic = true;
   bool over_window_only = false;
+  bool ignores_frame = false;    ///< In an OVER window it sees all its key's rows, up to and with each one.
   bool order_dependent = false;  ///< An aggregate whose result may depend on the order of its rows.
   bool exact_merge = false;      ///< Merging gives the very same result however the rows are split or ordered.
   double tolerance = 0;          ///< How far float results of two backends may differ, relative to their size.

@@ -61,6 +61,8 @@ class Operator {
   void restore(std::span<const std::string> parts);
 
  private:
+  friend BatchStream run_lazily(std::shared_ptr<Operator> op, BatchStream input);
+
   struct Chain;
   std::unique_ptr<Chain> chain_;
 };

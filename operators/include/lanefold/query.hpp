@@ -61,6 +61,8 @@ struct Window {
   std::int64_t slide = 0;     ///< 0 tumbles.
   std::int64_t gap = 0;       ///< Instead of a size: sessions.
   std::int64_t idle_ttl = 0;  ///< For windows of rows.
+  /// Adds window_time, which is window_end less one tick. A later window on that column gets this one's watermark.
+  bool gives_time = false;
 };
 
 enum class FrameUnit : std::uint8_t { Rows, Range };

@@ -54,7 +54,9 @@ void AggregateCall::open(const Needs& needs, GroupTable& table, std::shared_ptr<
       accumulator = make_distinct_log(call, std::move(accumulator));
       log = static_cast<ValueLog*>(accumulator.get());
     } else if (fits_distinct_set(call) && !is_by_row) {
-      accumulator = make_distinct_set(call, std::move(accumulator));
+      const bool subtracts = needs.slides && implementation().summed;
+      accumulator = make_distinct_set(call, std::move(accumulator), subtracts);
+      if (subtracts) totals = static_cast<ValueSets*>(accumulator.get());
     } else {
       accumulator = make_ordered_distinct(call, std::move(accumulator), !fits_log);
     }
@@ -100,11 +102,6 @@ void AggregateCalls::on_each(Action action) {
 void AggregateCalls::open(const Needs& needs) {
   std::shared_ptr<SumTable> sums;
   for (const auto& call : calls_) call->open(needs, *table_, needs.shares && shared_ ? &sums : nullptr);
-}
-
-bool AggregateCalls::all_plainly(bool Implementation::*property) const {
-  return std::ranges::all_of(calls_,
-                             [&](const auto& call) { return call->implementation().*property && !call->distinct; });
 }
 
 bool AggregateCalls::merge_exactly() const { return std::ranges::all_of(calls_, &AggregateCall::merges_exactly); }
@@ -200,6 +197,14 @@ void AggregateCalls::reset(GroupId group) {
 void AggregateCalls::drop(GroupId group) {
   on_each([&](Accumulator& states, Results& /*results*/) { states.retire(group, *discarded_); });
   discarded_->clear();
+}
+
+void AggregateCalls::drop_each(std::span<const GroupId> groups) {
+  if (is_incremental()) {
+    for (const GroupId group : groups) drop(group);
+  } else {
+    for (const auto& call : calls_) call->accumulator->reset_each(groups);
+  }
 }
 
 void AggregateCalls::merge(GroupId into, GroupId from) {

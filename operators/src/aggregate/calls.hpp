@@ -12,6 +12,7 @@
 namespace lanefold {
 
 class ValueLog;
+class ValueSets;
 
 /// An aggregate's failure at a position in a block or in a list of groups. The stage says which row or key that is.
 class CallError : public RowError {
@@ -44,6 +45,7 @@ struct Needs {
   bool final_only = true;
   bool provisional = false;
   bool emits_once = false;  ///< At the end, and no group is merged with another or forgotten before.
+  bool slides = false;      ///< Taking one group from another would be of use.
   bool shares = false;      ///< Rows come only through `update`, so the calls may share their sums.
 };
 
@@ -87,7 +89,8 @@ struct AggregateCall {
   std::vector<Field> fields;
   Results results;
   std::unique_ptr<Accumulator> accumulator;
-  ValueLog* log = nullptr;  ///< The accumulator, if it is one.
+  ValueLog* log = nullptr;      ///< The accumulator, if it is one.
+  ValueSets* totals = nullptr;  ///< The same, if it can take one group from another.
 
  private:
   std::vector<std::size_t> identities_;
@@ -107,8 +110,6 @@ class AggregateCalls {
   bool is_table() const { return size() == 1 && calls_[0]->is_table(); }
   bool is_incremental() const { return is_table() && calls_[0]->implementation().incremental; }
   bool has_distinct() const { return std::ranges::any_of(calls_, &AggregateCall::distinct); }
-  /// Whether each call has the property, and none is DISTINCT.
-  bool all_plainly(bool Implementation::*property) const;
   /// Whether the rows may be split in any way, and their states merged, with no change to any result.
   bool merge_exactly() const;
   void add_fields(std::vector<Field>& fields) const;
@@ -143,6 +144,7 @@ class AggregateCalls {
   void reset(GroupId group);
   /// Forgets a group and what it has emitted, without a word.
   void drop(GroupId group);
+  void drop_each(std::span<const GroupId> groups);
 
   void merge(GroupId into, GroupId from);
   void prepare_to_be_combined();

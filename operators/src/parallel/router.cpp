@@ -56,6 +56,12 @@ void Router::add(std::span<const KeyColumn> keys, std::size_t rows, const std::u
   for_each_row(complement(mask, rows).data(), rows, [&](std::size_t row) { owners[row] = workers; });
 }
 
+void Router::add(std::span<const GroupId> keys, const std::uint16_t* owner_of) {
+  owners_.resize(owners_.size() + keys.size());
+  std::ranges::transform(keys, owners_.data() + owners_.size() - keys.size(),
+                         [owner_of](GroupId key) { return owner_of[key]; });
+}
+
 void Router::add(const Batch& batch, std::size_t key_count) {
   std::vector<KeyColumn> keys(key_count);
   for_each_slice(Input{batch}, [&](const Slice& slice) {

@@ -18,6 +18,8 @@ class Router {
   /// Adds a block to those that are to be sorted. Rows outside the mask go to no worker.
   void add(std::span<const KeyColumn> keys, std::size_t rows, const std::uint64_t* mask);
   void add(const Batch& batch, std::size_t key_count);
+  /// For keys whose owners are settled.
+  void add(std::span<const GroupId> keys, const std::uint16_t* owner_of);
   /// Ends the adding.
   void sort();
 

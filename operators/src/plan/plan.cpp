@@ -43,6 +43,20 @@ bool are_saved_as_one(const Select& select, const Schema& input, const Aggregate
          std::ranges::equal(select.columns, input.fields, is_same);
 }
 
+/// A table aggregate may change all its rows for each one that it gets.
+bool multiplies_rows(const Catalog& catalog, std::span<const Query> queries) {
+  bool multiplies = false;
+  for (const Query& query : queries) {
+    const auto* aggregate = std::get_if<Aggregate>(&query);
+    if (aggregate == nullptr) continue;
+    if (aggregate->emission == Emission::PerBatch) return false;
+    multiplies =
+        multiplies || (aggregate->emission == Emission::PerRow && aggregate->calls.size() == 1 &&
+                       catalog.overloads(aggregate->calls[0].name)[0]->info.kind == FunctionKind::TableAggregate);
+  }
+  return multiplies;
+}
+
 class Planner {
  public:
   Planner(const Catalog& catalog, Job& job, const Schema& input, Plan& plan)
@@ -55,6 +69,11 @@ class Planner {
     } else {
       plan_.sections.push_back({"select " + join(select.columns) + condition});
     }
+    std::set<std::size_t> times;
+    for (std::size_t i = 0; !times_.empty() && i < select.columns.size(); ++i) {
+      if (is_plain(select.columns[i]) && times_.contains(written_.index_of(select.columns[i].name))) times.insert(i);
+    }
+    times_ = std::move(times);
     written_ = written_output(select, written_);
     // An aggregation can filter its own input, and then need not have it copied.
     if (next != nullptr && pruned.is_transparent && !schema().updating)
@@ -65,8 +84,8 @@ class Planner {
     if (!saved_condition_) plan_.sections.back().stage = plan_.stages.back().get();
   }
 
-  void add(const Lateral& lateral) {
-    add_stateless(true, [&](Binder& binder) { return make_stage(binder, lateral); });
+  void add(const Lateral& lateral, const Names& wanted) {
+    add_stateless(true, [&](Binder& binder) { return make_stage(binder, lateral, wanted); });
     add_section();
   }
 
@@ -84,12 +103,30 @@ class Planner {
       throw Error("a merging aggregation must have the keys of the partial one");
     add_stage(std::move(stage));
     add_section();
+    times_.clear();
   }
 
-  void add(const auto& query) {
+  void add(const Window& window, const Names& /*wanted*/) {
     Binder binder(catalog_, job_, schema());
-    add_stage(make_stage(binder, query));
+    add_stage(make_stage(binder, window));
+    if (window.time) follow_time(*window.time);
     add_section();
+    times_.clear();
+    if (window.gives_time) times_ = {window.keys.size() + 2};
+  }
+
+  void add(const Over& over, const Names& wanted) {
+    Binder binder(catalog_, job_, schema());
+    add_stage(make_stage(binder, over, wanted));
+    if (!follow_time(over.time)) times_.clear();
+    add_section();
+  }
+
+  void add(const Sort& sort, const Names& /*wanted*/) {
+    Binder binder(catalog_, job_, schema());
+    add_stage(make_stage(binder, sort));
+    add_section();
+    times_.clear();
   }
 
  private:
@@ -101,6 +138,14 @@ class Planner {
       return make(binder);
     };
     add_stage(job_.threads > 1 ? make_parallel_stateless(job_, schema(), multiplies, make_for) : make_for(job_));
+  }
+
+  /// For the last stage. Gives whether its time is an earlier window's.
+  bool follow_time(const EventTime& time) {
+    const std::size_t leader = std::exchange(last_timed_, plan_.stages.size() - 1);
+    const bool follows = !times_.empty() && times_.contains(written_.index_of(time.column));
+    if (follows) plan_.followers[leader] = last_timed_;
+    return follows;
   }
 
   void add_stage(StagePointer stage) {
@@ -117,7 +162,9 @@ class Planner {
   const Catalog& catalog_;
   Job& job_;
   const Schema& input_;
-  Schema written_;  ///< The names of the next query's input, with no rewrite.
+  Schema written_;               ///< The names of the next query's input, with no rewrite.
+  std::set<std::size_t> times_;  ///< Those of its columns that hold the window_time of the last timed stage.
+  std::size_t last_timed_ = 0;
   Plan& plan_;
   std::optional<Expression> filter_;
   std::optional<std::string> saved_condition_;
@@ -139,11 +186,12 @@ Plan::Plan(const Catalog& catalog, Job& job, const Schema& input, std::span<cons
           } else if constexpr (std::is_same_v<Kind, Aggregate>) {
             planner.add(query, i == 0 ? nullptr : &queries[i - 1]);
           } else {
-            planner.add(query);
+            planner.add(query, i + 1 < queries.size() ? pruned[i + 1].reads : std::nullopt);
           }
         },
         queries[i]);
   }
+  wants_small_batches = multiplies_rows(catalog, queries);
   const Schema& read = stages[0]->input();
   columns_read.assign(read.fields.size(), !pruned[0].reads);
   for (const std::string& name : pruned[0].reads.value_or(std::set<std::string>()))

@@ -18,6 +18,10 @@ struct Plan {
   std::vector<Section> sections;
   /// For each input column, whether any stage may read it.
   std::vector<bool> columns_read;
+  /// For a stage, the later one whose time column it makes, and which therefore gets its watermark.
+  std::map<std::size_t, std::size_t> followers;
+  /// Whether one row may give very many, while no result depends on how the input is cut into batches.
+  bool wants_small_batches = false;
 };
 
 }  // namespace lanefold

@@ -6,14 +6,11 @@
 #include <string>
 #include <vector>
 
-#include <lanefold/query.hpp>
+#include "stage.hpp"
 
 namespace lanefold {
 
 inline bool is_plain(const Expression& column) { return column.kind == Expression::Kind::Column; }
-
-/// The names of columns, as a query spells them. None stands for all columns.
-using Names = std::optional<std::set<std::string>>;
 
 struct Pruned {
   /// A Select, without the columns that it only passes on and that the next query does not read. A computed column

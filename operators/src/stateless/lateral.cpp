@@ -9,13 +9,14 @@ namespace {
 
 class LateralStage final : public Stage {
  public:
-  LateralStage(Binder& binder, const Lateral& query, BoundCall bound)
+  LateralStage(Binder& binder, const Lateral& query, BoundCall bound, const Names& wanted)
       : Stage(binder.schema()),
         call_(std::move(bound.call)),
         arguments_(std::move(bound.arguments)),
         kernel_(open_as<TableKernel>(call_)),
         left_(query.left),
         yielded_(output_fields(call_.context.result, call_.context.function)),
+        is_wanted_(columns_among(input_, wanted)),
         readers_(input_.fields.size()),
         out_(input_) {
     output_ = input_;
@@ -56,7 +57,8 @@ class LateralStage final : public Stage {
     const auto arguments = arguments_.evaluate(slice, nullptr);
     blocks_.clear();
     for (std::size_t i = 0; i < readers_.size(); ++i)
-      blocks_.push_back(readers_[i].read(slice.input.batch.columns[i], slice.first, slice.size));
+      blocks_.push_back(is_wanted_[i] ? readers_[i].read(slice.input.batch.columns[i], slice.first, slice.size)
+                                      : Block());
     try {
       kernel_->evaluate(arguments, slice.size, left_, yielded_);
     } catch (const RowError& error) {
@@ -91,6 +93,7 @@ class LateralStage final : public Stage {
     const Batch& batch = slice_->input.batch;
     const std::span rows = std::span(yielded_.tags).subspan(out_.size);
     for (std::size_t i = 0; i < out_.columns.size(); ++i) {
+      if (!is_wanted_[i]) continue;
       if (kernel_->backend() != Backend::Row) {
         out_.columns[i].append_rows(blocks_[i], rows);
         continue;
@@ -116,6 +119,9 @@ class LateralStage final : public Stage {
 
   void flush() {
     out_.flush([&](Batch batch) {
+      for (std::size_t i = 0; i < is_wanted_.size(); ++i) {
+        if (!is_wanted_[i]) batch.columns[i] = {input_.fields[i].type, batch.size};
+      }
       for (ColumnBuilder& column : yielded_.columns) batch.columns.push_back(column.finish());
       yielded_.tags.clear();
       (*sink_)(std::move(batch));
@@ -128,6 +134,7 @@ class LateralStage final : public Stage {
   std::unique_ptr<TableKernel> kernel_;
   bool left_;
   Rows yielded_;
+  std::vector<bool> is_wanted_;
   std::vector<BlockReader> readers_;
   std::vector<Block> blocks_;
   Output out_;  ///< The input's columns, once for each yielded row.
@@ -138,7 +145,7 @@ class LateralStage final : public Stage {
 
 }  // namespace
 
-StagePointer make_stage(Binder& binder, const Lateral& query) {
+StagePointer make_stage(Binder& binder, const Lateral& query, const Names& wanted) {
   BoundCall bound = binder.bind_call(query.call);
   const FunctionInfo& info = bound.call.overload->info;
   if (info.kind != FunctionKind::Table) {
@@ -147,7 +154,7 @@ StagePointer make_stage(Binder& binder, const Lateral& query) {
   }
   if (query.call.distinct || !query.call.filter.empty())
     throw Error("DISTINCT and FILTER need an aggregate, and " + info.name + " is a table function");
-  return std::make_unique<LateralStage>(binder, query, std::move(bound));
+  return std::make_unique<LateralStage>(binder, query, std::move(bound), wanted);
 }
 
 }  // namespace lanefold

@@ -17,7 +17,7 @@ class Slots {
 
   GroupId take() {
     const GroupId slot = ids_.take();
-    calls_.grow(ids_.end());
+    calls_.grow(ids_.end() <= kStep ? ids_.end() : (ids_.end() + kStep - 1) / kStep * kStep);
     return slot;
   }
   GroupId copy_of(GroupId slot) {
@@ -30,6 +30,11 @@ class Slots {
     ids_.give_back(slot);
   }
 
+  void release_each(std::span<const GroupId> slots) {
+    calls_.drop_each(slots);
+    for (const GroupId slot : slots) ids_.give_back(slot);
+  }
+
   /// `for_each_slot(visit)` must call `visit(GroupId&)` on each slot in use, once.
   template <class ForEachSlot>
   void renumber(ForEachSlot for_each_slot) {
@@ -40,6 +45,9 @@ class Slots {
   }
 
  private:
+  /// Growing takes a call of each accumulator.
+  static constexpr std::size_t kStep = 64;
+
   AggregateCalls& calls_;
   IdPool ids_;
 };

@@ -8,7 +8,11 @@ WindowStage::WindowStage(Binder& binder, const Window& query, const char* merges
       late_rows_(job().counters["late_rows"]),
       dropped_retractions_(job().counters["dropped_retractions"]),
       key_columns_(query.keys.size()) {
-  calls_.open({.retract = input_.updating ? "input with retractions" : nullptr, .merge = merges, .shares = true});
+  calls_.open({.retract = input_.updating ? "input with retractions" : nullptr,
+               .merge = merges,
+               .slides = merges != nullptr && query.gap == 0,
+               .shares = true});
+  columns_read_.assign(binder.columns_used().begin(), binder.columns_used().end());
   output_.fields = key_fields();
   identity_ = "window " + join(query.calls) + key_identity(query.keys) + ", size " + std::to_string(query.size) +
               ", slide " + std::to_string(query.slide == 0 ? query.size : query.slide) + ", gap " +
@@ -17,6 +21,9 @@ WindowStage::WindowStage(Binder& binder, const Window& query, const char* merges
     clock_.emplace(input_, *query.time);
     output_.fields.push_back({"window_start", clock_->type()});
     output_.fields.push_back({"window_end", clock_->type()});
+    if (query.gives_time) output_.fields.push_back({"window_time", clock_->type()});
+    time_columns_ = output_.fields.size() - key_columns_;
+    columns_read_.push_back(clock_->column());
     identity_ += " on " + query.time->column + " " + to_string(clock_->type());
   }
   identity_ += calls_.identity();
@@ -29,9 +36,7 @@ void WindowStage::explain(std::string& text) const {
   calls_.explain(text);
 }
 
-std::size_t WindowStage::bytes() const {
-  return KeyedStage::bytes() + calls_.bytes() + slots_.ids().bytes() + capacity_bytes(due_) + heap_bytes(timers_);
-}
+std::size_t WindowStage::bytes() const { return KeyedStage::bytes() + calls_.bytes() + slots_.ids().bytes(); }
 
 void WindowStage::close() {
   KeyedStage::close();
@@ -41,11 +46,15 @@ void WindowStage::close() {
 void WindowStage::push(const Input& input, const Sink& sink) {
   sink_ = &sink;
   begin_batch();
+  fire();  // Restored windows may be due.
   for (std::size_t first = 0; first < input.batch.size;) {
     Slice slice{input, first, std::min(kBlockRows, input.batch.size - first)};
     if (by_row()) {
       for (std::size_t row = first; row < first + slice.size; ++row) push_row(input, row);
     } else {
+      ahead_.clear();
+      for (const std::size_t column : columns_read_)
+        ahead_.add(input.batch.columns[column], first + slice.size, kBlockRows);
       slice.size = push_block(slice);
     }
     fire();
@@ -70,17 +79,16 @@ void WindowStage::finish(const Sink& sink) { advance_watermark(kNever, sink); }
 void WindowStage::end_call(const Sink& sink) {
   rows_->out().flush(sink);
   end_batch();
-  if (!slots_.ids().is_sparse()) return;
-  slots_.renumber([&](const auto& visit) { for_each_slot(visit); });
-  slots_renumbered();
+  if (slots_.ids().is_sparse()) slots_.renumber([&](const auto& visit) { for_each_slot(visit); });
 }
 
 void WindowStage::update(const Slice& slice, const GroupId* keys, const GroupId* slots, bool with_signs) {
-  locating_errors(
-      [&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
-      [&] {
-        calls_.update(slice, with_signs ? Update{slots, admission_.signs.data(), admission_.active()} : Update{slots});
-      });
+  locating_errors([&](std::size_t row) { return describe_row(slice.input, slice.first + row, keys[row]); },
+                  [&] {
+                    calls_.update(slice, with_signs
+                                             ? Update{slots, admission_.signs.data(), admission_.active(), &ahead_}
+                                             : Update{.groups = slots, .ahead = &ahead_});
+                  });
 }
 
 void WindowStage::update_row(const Input& input, std::size_t row, GroupId key, GroupId slot, int sign) {
@@ -88,59 +96,45 @@ void WindowStage::update_row(const Input& input, std::size_t row, GroupId key, G
                   [&] { calls_.update_row(input, row, slot, sign); });
 }
 
-void WindowStage::set_timer(GroupId key, std::int64_t due) {
-  if (due >= due_[key]) return;
-  due_[key] = due;
-  timers_[due].push_back(key);
-}
-
-void WindowStage::close_window(GroupId key, std::int64_t start, std::int64_t end, GroupId slot) {
-  closed_keys_.push_back(key);
-  closed_slots_.push_back(slot);
-  closed_bounds_.push_back({start, end});
-}
-
 void WindowStage::fire() {
-  while (has_due_timer()) {
-    const auto timer = timers_.extract(timers_.begin());
-    for (const GroupId key : timer.mapped()) {
-      if (due_[key] != timer.key()) continue;
-      due_[key] = kNever;
-      for_key(key, [&] { on_timer(key, timer.key()); });
-      if (closed_keys_.size() >= kBlockRows) emit_closed();
-    }
-  }
+  close_windows();
   emit_closed();
-  for (const GroupId key : reviewed_keys_) {
-    if (!key_ids().is_used(key) || has_state(key)) continue;
-    due_[key] = kNever;
-    erase_key(key);
-  }
-  reviewed_keys_.clear();
+  free_keys();
 }
 
-void WindowStage::emit_closed() {
-  if (closed_keys_.empty()) return;
-  Output& out = rows_->out();
-  locating_errors([&](std::size_t i) { return describe_key(closed_keys_[i]); },
-                  [&] {
-                    const auto positions = rows_->add(index(), key_columns_, closed_keys_, closed_slots_);
-                    for (std::size_t bound = 0; clock_ && bound < 2; ++bound) {
-                      for (const std::uint32_t i : positions)
-                        out.columns[key_columns_ + bound].append(closed_bounds_[i][bound]);
-                    }
-                    for (const GroupId slot : closed_slots_) slots_.release(slot);
-                  });
+void WindowStage::emit_closed(bool only_if_many) {
+  if (closed_keys_.size() < (only_if_many ? kBlockRows : 1)) return;
+  emit_rows(closed_keys_, closed_slots_, closed_bounds_);
+  locating_errors([&](std::size_t) { return describe_key(closed_keys_[0]); },
+                  [&] { slots_.release_each(closed_slots_); });
   closed_keys_.clear();
   closed_slots_.clear();
   closed_bounds_.clear();
-  if (out.is_full()) out.flush(*sink_);
 }
 
-void WindowStage::keep_keys(std::span<const GroupId> keys) {
-  const auto old_due = std::exchange(due_, PageVector<std::int64_t>(keys.size(), kNever));
-  timers_.clear();
-  for (GroupId key = 0; key < keys.size(); ++key) set_timer(key, old_due[keys[key]]);
+void WindowStage::emit(std::span<const GroupId> keys, std::span<const GroupId> slots, std::int64_t start,
+                       std::int64_t end) {
+  const Bounds bounds{start, end};
+  for (std::size_t first = 0; first < keys.size(); first += kBlockRows) {
+    const std::size_t count = std::min(kBlockRows, keys.size() - first);
+    emit_rows(keys.subspan(first, count), slots.subspan(first, count), {&bounds, 1});
+  }
+}
+
+void WindowStage::emit_rows(std::span<const GroupId> keys, std::span<const GroupId> slots,
+                            std::span<const Bounds> bounds) {
+  Output& out = rows_->out();
+  std::span<const std::uint32_t> positions;
+  locating_errors([&](std::size_t i) { return describe_key(keys[i]); },
+                  [&] { positions = rows_->add(index(), key_columns_, keys, slots); });
+  for (std::size_t column = 0; column < time_columns_; ++column) {
+    void* const times = out.columns[key_columns_ + column].extend(positions.size());
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      const Bounds& own = bounds[bounds.size() == 1 ? 0 : positions[i]];
+      store(times, i, column < 2 ? own[column] : own[1] - 1);
+    }
+  }
+  if (out.is_full()) out.flush(*sink_);
 }
 
 void WindowStage::save(const Sink& states) {
@@ -160,11 +154,22 @@ void WindowStage::restore_shared(Reader& reader) {
 StagePointer make_stage(Binder& binder, const Window& query) {
   if (query.time && query.idle_ttl != 0)
     throw Error("timed windows are freed by the watermark, so they take no idle_ttl");
-  if (query.gap == 0) return make_pane_windows(binder, query);
-  check_duration("gap", query.gap, 1);
-  if (query.size != 0 || query.slide != 0 || !query.time)
-    throw Error("a session window needs a time column, and takes no size or slide");
-  return make_session_windows(binder, query);
+  if (query.gives_time && !query.time) throw Error("a window of rows has no time to give");
+  if (query.gap != 0) {
+    check_duration("gap", query.gap, 1);
+    if (query.size != 0 || query.slide != 0 || !query.time)
+      throw Error("a session window needs a time column, and takes no size or slide");
+    return make_session_windows(binder, query);
+  }
+  constexpr std::int64_t kMaxWindowsPerRow = 1'000'000;
+  const std::int64_t slide = query.slide == 0 ? query.size : query.slide;
+  check_duration("size", query.size, 1);
+  check_duration("slide", slide, 1);
+  if (query.size % slide != 0) throw Error("a window's size must be a multiple of its slide");
+  if (query.size / slide > kMaxWindowsPerRow)
+    throw Error("size / slide passes the limit of " + std::to_string(kMaxWindowsPerRow) + " windows for each row");
+  if (!query.time && binder.schema().updating) throw Error("a window of rows cannot take input with retractions");
+  return (query.time ? make_time_windows : make_count_windows)(binder, query, slide);
 }
 
 }  // namespace lanefold

@@ -81,7 +81,7 @@ struct Top2Incremental : KeepsBest<T, 2, std::greater<>, Mode> {
   }
 };
 
-/// A row that enters the lead shifts the ranks below it, so its cost grows with N.
+/// A row that enters the lead shifts the ranks below it, so its changes grow with N.
 inline constexpr std::int64_t kMaxTopN = 10000;
 
 /// What `top_n` does whatever its entries are.

@@ -23,6 +23,7 @@ struct Sum {
     if (count.is_zero()) return std::nullopt;
     return total.template as<T>();
   }
+  static double guess_value(const NearSum& total, const NearSum& /*count*/) { return total.rounded(); }
 };
 
 struct DecimalSum : Sum<Int128> {
@@ -47,6 +48,7 @@ template <class T>
 struct Avg {
   static auto terms(Lanes auto value) { return std::tuple{value, kOne}; }
   static std::optional<T> get_value(const SumOf<T>& total, const IntegerSum& count) { return mean<T>(total, count); }
+  static double guess_value(const NearSum& total, const NearSum& count) { return total.rounded() / count.high; }
 };
 
 /// NULL when the weights sum to zero.
@@ -82,11 +84,13 @@ using DecimalWeightedAvg = DecimalMean<WeightedAvg<Int128>>;
 template <int LostDegrees, bool Root>
 struct Spread {
   Int128 unit = 1;  ///< What 1 is, as an unscaled DECIMAL.
+  double unit_squared = 1;
   bool updating = false;
   bool provisional = false;
 
   void open(const Context& context) {
     unit = kPowersOfTen[static_cast<std::size_t>(context.arguments[0].type.scale)];
+    unit_squared = static_cast<double>(unit) * static_cast<double>(unit);
     updating = context.updating;
     provisional = context.provisional;
   }
@@ -105,6 +109,14 @@ struct Spread {
     const Rounded divisor = is_short ? Rounded{static_cast<double>(static_cast<std::int64_t>(pairs * unit * unit))}
                                      : (Exact(pairs) * unit * unit).rounded();
     return Root ? sqrt_of_quotient(dividend, divisor) : divide(dividend, divisor);
+  }
+
+  double guess_value(const NearSum& count, const NearSum& total, const NearSum& squares) const {
+    const double n = count.high;
+    const double dividend = spread(n, total, squares);
+    const double divisor = n * (n - LostDegrees) * unit_squared;
+    const double variance = (n > 1) & (dividend >= 0) & (divisor < 0x1p53) ? dividend / divisor : kUnsure;
+    return Root ? std::sqrt(variance) : variance;
   }
 };
 

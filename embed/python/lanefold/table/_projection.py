@@ -78,7 +78,8 @@ class Groups:
         counts_rows = self.window.size is not None and self.window.size._operation == "rows"
         time, type_ = (None, None) if counts_rows else _event_time(self.plan, self.window.time)
         size, slide, gap = (_length(length, type_) for length in (self.window.size, self.window.slide, self.window.gap))
-        query = partial(_native.Query.window, keys, lowered, time, size, slide, gap)
+        gives_time = not counts_rows and all("window_time" not in names for _, names in (*self.keys, *calls))
+        query = partial(_native.Query.window, keys, lowered, time, size, slide, gap, gives_time)
         return self.plan.then(Expiring(query) if counts_rows else query(0), lowering, {}, multiplies=slide > 0)
 
     def bound(self, part: Expression) -> Expression | None:
@@ -87,7 +88,9 @@ class Groups:
             return None
         if part._detail != "rowtime":
             return col(f"window_{part._detail}")
-        raise NotImplementedError("a window's rowtime is not supported: use its start or its end")
+        if any("window_time" in names for _, names in self.keys):
+            raise _native.Error("a window's rowtime cannot stand beside a key named window_time")
+        return col("window_time")
 
     def select_from(self, aggregated: Plan, expressions: Iterable[Expression], calls: Sequence[Named] = ()) -> Plan:
         names = {_native.identity_of(part): name for part, (name,) in (*self.keys, *calls)}

@@ -30,8 +30,17 @@ void save_distinct(const auto& changes, Accumulator* inner, GroupId group, Write
 /// one copy of each value.
 std::unique_ptr<Accumulator> make_ordered_distinct(const Resolution& call, std::unique_ptr<Accumulator> inner,
                                                    bool saves_copies);
+
 /// With one table of (group, value), for a function that ignores order and whose arguments are not nested.
-std::unique_ptr<Accumulator> make_distinct_set(const Resolution& call, std::unique_ptr<Accumulator> inner);
+class ValueSets : public Accumulator {
+ public:
+  using Accumulator::Accumulator;
+  /// Adds each group's copies to another's or, with the sign -1, takes them from it. No group may be on both sides.
+  virtual void add(std::span<const GroupId> into, std::span<const GroupId> from, int sign) = 0;
+};
+/// With `subtracts`, the function must be able to retract, even if its input does not.
+std::unique_ptr<ValueSets> make_distinct_set(const Resolution& call, std::unique_ptr<Accumulator> inner,
+                                             bool subtracts);
 
 /// With a log of (group, value), for the same functions, if the input only inserts and each group is emitted once.
 /// Logs combine by their values or, after `end_input`, by the function's states.

@@ -13,14 +13,15 @@ namespace {
 constexpr GroupId kNone = ~GroupId{0};
 constexpr GroupId kUnlinked = kNone - 1;
 
-class DistinctSet final : public Accumulator {
+class DistinctSet final : public ValueSets {
  public:
-  DistinctSet(const Resolution& call, std::unique_ptr<Accumulator> inner)
-      : Accumulator(*call.overload, call.context),
+  DistinctSet(const Resolution& call, std::unique_ptr<Accumulator> inner, bool subtracts)
+      : ValueSets(*call.overload, call.context),
         inner_(std::move(inner)),
         partial_(call.context.partial),
         final_only_(call.context.final_only),
         updating_(call.context.updating),
+        loses_values_(updating_ || subtracts),
         paths_(call.context.job->fast_paths),
         sets_(table().add<Set>()),
         entries_(entry_table_.add<Entry>()),
@@ -60,10 +61,22 @@ class DistinctSet final : public Accumulator {
     inner_->retire(group, out);
   }
 
-  void merge(GroupId into, GroupId from) override {
-    std::vector<std::int64_t> copies;
-    for (const GroupId id : read_values(from)) copies.push_back(entry(id).copies);
-    add_values(into, copies, !partial_);
+  void merge(GroupId into, GroupId from) override { add({&into, 1}, {&from, 1}, 1); }
+  void add(std::span<const GroupId> into, std::span<const GroupId> from, int sign) override {
+    listed_ids_.clear();
+    listed_groups_.clear();
+    listed_copies_.clear();
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      for (GroupId id = set_of(from[i]).first; id != kNone; id = entry(id).next) {
+        listed_ids_.push_back(id);
+        listed_groups_.push_back(into[i]);
+        listed_copies_.push_back(entry(id).copies);
+        if (sign < 0 && __builtin_sub_overflow(0, entry(id).copies, &listed_copies_.back()))
+          fail("overflow in a count of copies");
+      }
+    }
+    index_->write_keys(listed_ids_, values_.cleared());
+    add_values(listed_groups_, listed_copies_, !partial_);
   }
   void swap(GroupId a, GroupId b) override {
     std::swap(set_of(a), set_of(b));
@@ -78,13 +91,13 @@ class DistinctSet final : public Accumulator {
     save_distinct(changes, partial_ ? nullptr : inner_.get(), group, writer);
   }
   void restore(GroupId group, Reader& reader) override {
-    add_values(group, values_.read_saved(reader), false);
+    add_saved(group, reader, false);
     Reader inner(reader.read_text());
     if (!partial_) inner_->restore(group, inner);
     inner.expect_end();
   }
   void merge_saved(GroupId group, Reader& reader) override {
-    add_values(group, values_.read_saved(reader), !partial_);
+    add_saved(group, reader, !partial_);
     reader.read_text();
   }
 
@@ -183,13 +196,12 @@ class DistinctSet final : public Accumulator {
   }
 
   void link(Set& set, GroupId id) {
-    if (updating_ && set.first != kNone) entry(set.first).previous = id;
+    if (loses_values_ && set.first != kNone) entry(set.first).previous = id;
     entry(id).next = std::exchange(set.first, id);
   }
 
   /// Counts are signed, as partial states need.
   std::int8_t count(GroupId group, GroupId id, std::int64_t change) {
-    Reader::require(updating_ || change > 0);
     Set& set = set_of(group);
     if (entry(id).next == kUnlinked) link(set, id);
     const std::int64_t before = entry(id).copies;
@@ -271,13 +283,18 @@ class DistinctSet final : public Accumulator {
     return ids;
   }
 
+  void add_saved(GroupId group, Reader& reader, bool passes_on) {
+    const std::vector<std::int64_t> copies = values_.read_saved(reader);
+    for (const std::int64_t count : copies) Reader::require(updating_ || count > 0);
+    add_values(std::vector(copies.size(), group), copies, passes_on);
+  }
+
   /// From `values_`.
-  void add_values(GroupId group, std::span<const std::int64_t> copies, bool passes_on) {
-    const std::vector<GroupId> groups(std::min(copies.size(), kBlockRows), group);
+  void add_values(std::span<const GroupId> groups, std::span<const std::int64_t> copies, bool passes_on) {
     try {
       for_each_part(copies.size(), [&](std::size_t first, std::size_t size) {
         const GroupRows changes =
-            only_changes({values_.read(first, size), size, groups.data()}, &copies[first], nullptr);
+            only_changes({values_.read(first, size), size, &groups[first]}, &copies[first], nullptr);
         if (passes_on) inner_->update(changes);
       });
     } catch (const RowError& error) {
@@ -289,6 +306,7 @@ class DistinctSet final : public Accumulator {
   bool partial_;
   bool final_only_;
   bool updating_;
+  bool loses_values_;
   FastPathCounts& paths_;
   Type number_type_ = TypeId::Int;
   GroupTable entry_table_;
@@ -302,13 +320,17 @@ class DistinctSet final : public Accumulator {
   Buffer normalized_;
   std::array<std::int8_t, kBlockRows> changes_{};
   std::vector<std::pair<GroupId, GroupId>> emptied_;
+  std::vector<GroupId> listed_ids_;
+  std::vector<GroupId> listed_groups_;
+  std::vector<std::int64_t> listed_copies_;
   ValueColumns values_;
 };
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_distinct_set(const Resolution& call, std::unique_ptr<Accumulator> inner) {
-  return std::make_unique<DistinctSet>(call, std::move(inner));
+std::unique_ptr<ValueSets> make_distinct_set(const Resolution& call, std::unique_ptr<Accumulator> inner,
+                                             bool subtracts) {
+  return std::make_unique<DistinctSet>(call, std::move(inner), subtracts);
 }
 
 }  // namespace lanefold
