@@ -89,7 +89,7 @@ GroupId GroupValues::take() {
 }
 
 void GroupValues::give_back(GroupId group) {
-  records_ ? std::vector<Value::List>().swap(recorded_[group]) : states().reset(group);
+  records_ ? void(recorded_[group] = {}) : states().reset(group);
   free_.push_back(group);
   if (free_.size() + kFirstTaken < end_ || end_ < kBlockRows) return;
   // The last group has gone, and with it the memory of a large query.
@@ -119,16 +119,27 @@ void GroupValues::update(const GroupRows& rows) {
 void GroupValues::record(const GroupRows& rows) {
   for (std::size_t row = 0; row < rows.size; ++row) {
     if (rows.sign(row) == 0) continue;
-    Value::List& values = recorded_[rows.groups[row]].emplace_back(1, rows.sign(row));
+    Value::List& values = recorded_[rows.groups[row]].rows.emplace_back(1, rows.sign(row));
     for (const Block& argument : rows.arguments) values.emplace_back(argument.at(row));
   }
+}
+
+/// A host puts each frame of a window together anew, and does not say that it is one. Only this shows it.
+void GroupValues::copy(const Recording& from, Recording& into) {
+  constexpr std::size_t kManyRows = 256;
+  constexpr std::size_t kMostCopies = 1024;
+  if (from.rows.size() >= kManyRows && ++from.copies > kMostCopies) {
+    fail("without merge and a State that saves, each frame of a window is computed afresh, so frames may have only "
+         "about 1,000 rows. Give the function those, or run the window in lanefold's own OVER");
+  }
+  into.rows.insert(into.rows.end(), from.rows.begin(), from.rows.end());
 }
 
 void GroupValues::replay(GroupId into, GroupId from) {
   std::vector<ColumnBuilder> columns;
   for (const Argument& argument : call_.context.arguments) columns.emplace_back(argument.type);
   std::vector<Datum> arguments(columns.size());
-  for (const Value::List& row : recorded_[from]) {
+  for (const Value::List& row : recorded_[from].rows) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       columns[i].clear();
       columns[i].append(row[i + 1]);
@@ -140,13 +151,12 @@ void GroupValues::replay(GroupId into, GroupId from) {
 
 void GroupValues::merge(std::span<const GroupId> into, const GroupValues& source, std::span<const GroupId> from) {
   naming_errors([&] {
-    if (!records_ && &source != this) return states().combine(into, static_cast<Accumulator&>(*source.kernel_), from);
-    for (std::size_t i = 0; i < into.size(); ++i) {
-      if (records_) {
-        std::ranges::copy(source.recorded_[from[i]], std::back_inserter(recorded_[into[i]]));
-      } else {
-        states().merge(into[i], from[i]);
-      }
+    if (records_) {
+      for (std::size_t i = 0; i < into.size(); ++i) copy(source.recorded_[from[i]], recorded_[into[i]]);
+    } else if (&source == this) {
+      states().merge_each(into, from);
+    } else {
+      states().combine(into, static_cast<Accumulator&>(*source.kernel_), from);
     }
   });
 }
@@ -174,17 +184,17 @@ const Column& GroupValues::values(std::span<const GroupId> groups) {
 
 std::string_view GroupValues::save(GroupId group) {
   saved_.clear();
-  records_ ? saved_.write(recorded_[group]) : naming_errors([&] { states().save(group, saved_); });
+  records_ ? saved_.write(recorded_[group].rows) : naming_errors([&] { states().save(group, saved_); });
   return saved_.bytes();
 }
 
 void GroupValues::restore(GroupId group, std::string_view state) {
   naming_errors([&] {
     Reader reader(state);
-    records_ ? reader.read(recorded_[group]) : states().restore(group, reader);
+    records_ ? reader.read(recorded_[group].rows) : states().restore(group, reader);
     reader.expect_end();
     if (!records_) return;
-    for (const Value::List& row : recorded_[group]) Reader::require(row.size() == call_.context.arguments.size() + 1);
+    for (const Value::List& row : recorded_[group].rows) Reader::require(row.size() == call_.context.arguments.size() + 1);
   });
 }
 

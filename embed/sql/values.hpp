@@ -75,14 +75,20 @@ class GroupValues : public Values {
   void restore(GroupId group, std::string_view state);
 
  private:
+  struct Recording {
+    std::vector<Value::List> rows;  ///< Each is its sign, then its arguments.
+    mutable std::size_t copies = 0;
+  };
+
   Accumulator& states() { return static_cast<Accumulator&>(*kernel_); }
   void record(const GroupRows& rows);
+  static void copy(const Recording& from, Recording& into);
   void replay(GroupId into, GroupId from);
   void emit_copy(GroupId group);
 
   /// Hosts merge whenever they like. A function that cannot has its rows kept, and applied when a value is wanted.
   bool records_;
-  std::vector<std::vector<Value::List>> recorded_{kFirstTaken};  ///< Each row is its sign, then its arguments.
+  std::vector<Recording> recorded_{kFirstTaken};
   std::vector<GroupId> free_;
   GroupId end_ = kFirstTaken;
   std::size_t ready_ = kFirstTaken;  ///< The groups that exist, taken or not.

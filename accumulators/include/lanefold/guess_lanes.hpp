@@ -18,16 +18,22 @@ class GuessLoop<B, Target, std::index_sequence<T...>> {
   static bool run(void* function, const TermTotals* totals, std::size_t count, bool narrow, double* out) {
     auto& own = *static_cast<typename B::Function*>(function);
     narrow ? guess<true>(own, totals, count, out) : guess<false>(own, totals, count, out);
-    std::int64_t unsure = 0;
-    for (std::size_t i = 0; i < count; ++i) unsure |= std::isnan(out[i]) ? -1 : 0;
-    return unsure == 0;
+    constexpr auto kInfinity = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
+    std::int64_t signs = 0;  // Compilers make poor lanes of `isnan`.
+    for (std::size_t i = 0; i < count; ++i) signs |= kInfinity - std::bit_cast<std::int64_t>(std::abs(out[i]));
+    return signs >= 0;
   }
 
  private:
+  /// A copy if it can be, which no store can change.
+  using Function =
+      std::conditional_t<std::is_trivially_copyable_v<typename B::Function> && sizeof(typename B::Function) <= 256,
+                         typename B::Function, typename B::Function&>;
+
   static constexpr std::int64_t kLimb = (std::int64_t{1} << kLimbBits) - 1;
 
   template <bool Narrow>
-  [[gnu::flatten]] static void guess(typename B::Function& function, const TermTotals* totals, std::size_t count,
+  [[gnu::flatten]] static void guess(Function function, const TermTotals* totals, std::size_t count,
                                      double* __restrict out) {
     const std::array<TermTotals, sizeof...(T)> own{totals[T]...};
     for (std::size_t i = 0; i < count; ++i) {

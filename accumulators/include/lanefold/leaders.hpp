@@ -79,7 +79,8 @@ inline constexpr std::size_t kAnyLimit = 0;
 template <class T, std::size_t Limit, class Better = std::greater<>, Retraction Mode = Retraction::Allowed>
 class Leaders {
   static constexpr bool kRetracts = Mode == Retraction::Allowed;
-  static constexpr bool kIsOneNumber = !kRetracts && Limit == 1 && Integer<T>;
+  static constexpr bool kIsOneNumber = !kRetracts && Limit == 1 && Integer<T> &&
+                                       (std::is_same_v<Better, std::less<>> || std::is_same_v<Better, std::greater<>>);
 
  public:
   /// What `insert` and `erase` return if the leaders stay as they were. Otherwise: the first rank that may differ.
@@ -121,12 +122,11 @@ class Leaders {
     return rank;
   }
 
-  /// Slower than `insert` where values seldom lead. `copies` is 0 or 1.
+  /// Slower than `insert` where values seldom lead. `copies` is 0 only for the worst value.
   [[gnu::always_inline]] void insert_without_branch(T value, std::size_t copies = 1)
     requires kIsOneNumber
   {
-    const int leads = static_cast<int>(copies) & (int{size() == 0} | int{Better{}(value, best_[0])});
-    best_.assign(best_[0] ^ ((best_[0] ^ value) & -T{leads}), size() | copies);
+    best_.assign(Better{}(value, best_[0]) ? value : best_[0], size() | copies);
   }
 
   template <class Probe>
@@ -193,7 +193,20 @@ class Leaders {
     return end - 1;
   }
 
-  std::conditional_t<Limit == kAnyLimit, TieredVector<T>, InlineVector<T, Limit>> best_;
+  using Best = std::conditional_t<Limit == kAnyLimit, TieredVector<T>, InlineVector<T, Limit>>;
+
+  /// Where there is no leader lies the worst number, so that it can be compared all the same.
+  static Best no_leaders() {
+    Best none;
+    if constexpr (kIsOneNumber) {
+      constexpr auto kHighest = static_cast<T>(~UInt128{0} >> (129 - 8 * sizeof(T)));
+      constexpr T kLowest = -kHighest - 1;
+      none.assign(Better{}(kHighest, kLowest) ? kLowest : kHighest, 0);
+    }
+    return none;
+  }
+
+  Best best_ = no_leaders();
   [[no_unique_address]] std::conditional_t<kRetracts, Backlog<T, Better>, Nothing> rest_;
 };
 

@@ -66,12 +66,12 @@ GroupRows FrameCall::entering_rows(const FrameBlock& block) {
   return {entering_, block.size, block.keys, static_cast<const std::int8_t*>(passes)};
 }
 
-GroupRows FrameCall::held_rows(std::span<std::optional<FrameColumn>> held, std::span<const std::uint32_t> slots,
-                               const std::int8_t* signs) {
-  for (std::size_t i = 0; i < gathered_.size(); ++i) gathered_[i] = held[columns_[i]]->gather(slots, scratch_[i]);
+GroupRows FrameCall::held_rows(std::span<std::optional<FrameColumn>> held, SlotList list, const std::int8_t* signs) {
+  const std::span slots = list.slots;
+  for (std::size_t i = 0; i < gathered_.size(); ++i) gathered_[i] = held[columns_[i]]->gather(list, scratch_[i]);
   if (!has_filter()) return {gathered_, slots.size(), nullptr, signs};
   const auto* const passes =
-      static_cast<const std::int8_t*>(held[columns_.back()]->gather(slots, scratch_.back()).values);
+      static_cast<const std::int8_t*>(held[columns_.back()]->gather(list, scratch_.back()).values);
   for (std::size_t i = 0; signs != nullptr && i < slots.size(); ++i)
     signs_[i] = static_cast<std::int8_t>(signs[i] & -passes[i]);
   return {gathered_, slots.size(), nullptr, signs == nullptr ? passes : signs_.data()};
@@ -109,7 +109,7 @@ void FrameCall::slide(const FrameBlock& block, const Movement& movement, const F
   bool is_done = false;
   if (call.implementation().summed && !call.distinct && !by_row_ && block.size > 0) {
     const FrameRows rows{entering_rows(block), block.steps,
-                         held_rows(held, {movement.leaving_slots.data(), movement.leaving},
+                         held_rows(held, {{movement.leaving_slots.data(), movement.leaving}, movement.are_consecutive},
                                    movement.all_leave ? nullptr : movement.leaves.data()),
                          rings.is_range() ? movement.left.data() : nullptr};
     call.guarded([&] { is_done = call.accumulator->slide(rows, call.results); });
@@ -146,7 +146,7 @@ void FrameCall::change_one_by_one(const FrameBlock& block, const Movement& movem
 
 void FrameCall::apply_changes(std::span<std::optional<FrameColumn>> held) {
   Changes& changes = *changes_;
-  GroupRows rows = held_rows(held, {changes.slots.data(), std::exchange(changes.size, 0)}, changes.signs.data());
+  GroupRows rows = held_rows(held, {{changes.slots.data(), std::exchange(changes.size, 0)}}, changes.signs.data());
   rows.groups = changes.keys.data();
   try {
     merges_ ? merge_changes(rows) : scan(rows, changes.steps.data());

@@ -65,8 +65,7 @@ class FrameCall {
   };
 
   GroupRows entering_rows(const FrameBlock& block);
-  GroupRows held_rows(std::span<std::optional<FrameColumn>> held, std::span<const std::uint32_t> slots,
-                      const std::int8_t* signs);
+  GroupRows held_rows(std::span<std::optional<FrameColumn>> held, SlotList list, const std::int8_t* signs);
   void scan(const GroupRows& rows, const Step* steps);
   void change_one_by_one(const FrameBlock& block, const Movement& movement, bool is_range,
                          std::span<std::optional<FrameColumn>> held);

@@ -5,7 +5,21 @@
 namespace lanefold {
 namespace {
 
-void scatter_values(const void* from, std::size_t bytes, std::span<const std::uint32_t> slots, void* to) {
+void for_each_run(std::span<const std::uint32_t> slots, auto visit) {
+  const auto step = std::ranges::partition_point(slots, [&](std::uint32_t slot) { return slot >= slots[0]; });
+  const auto before = static_cast<std::size_t>(step - slots.begin());
+  if (before > 0) visit(0, before);
+  if (before < slots.size()) visit(before, slots.size() - before);
+}
+
+void scatter_values(const void* from, std::size_t bytes, SlotList list, void* to) {
+  const std::span slots = list.slots;
+  if (list.are_consecutive) {
+    return for_each_run(slots, [&](std::size_t first, std::size_t count) {
+      std::memcpy(static_cast<char*>(to) + slots[first] * bytes, static_cast<const char*>(from) + first * bytes,
+                  count * bytes);
+    });
+  }
   visit_width(bytes, [&]<class T>(T) {
     const std::uint32_t* const listed = slots.data();
     const void* const source = from;  // Copies, which no store can change.
@@ -15,7 +29,14 @@ void scatter_values(const void* from, std::size_t bytes, std::span<const std::ui
   });
 }
 
-void gather_values(const void* from, std::size_t bytes, std::span<const std::uint32_t> slots, void* to) {
+void gather_values(const void* from, std::size_t bytes, SlotList list, void* to) {
+  const std::span slots = list.slots;
+  if (list.are_consecutive) {
+    return for_each_run(slots, [&](std::size_t first, std::size_t count) {
+      std::memcpy(static_cast<char*>(to) + first * bytes, static_cast<const char*>(from) + slots[first] * bytes,
+                  count * bytes);
+    });
+  }
   visit_width(bytes, [&]<class T>(T) {
     const std::uint32_t* const listed = slots.data();
     const void* const source = from;  // Copies, which no store can change.
@@ -43,16 +64,17 @@ void FrameColumn::follow(const SlotMoves& moves) {
   if (is_valid_) is_valid_->follow(moves);
 }
 
-void FrameColumn::put(const Block& block, std::span<const std::uint32_t> slots) {
+void FrameColumn::put(const Block& block, SlotList list) {
+  const std::span slots = list.slots;
   if (list_) {
     if (list_->size() + slots.size() > std::numeric_limits<std::uint32_t>::max())
       fail("the rows in an OVER window's frames pass the limit of 2^30");
     std::array<std::uint32_t, kBlockRows> places;
     std::iota(places.begin(), places.begin() + slots.size(), static_cast<std::uint32_t>(list_->size()));
     list_->append_block(block, slots.size());
-    return scatter_values(places.data(), width_, slots, values_.data());
+    return scatter_values(places.data(), width_, list, values_.data());
   }
-  scatter_values(block.values, width_, slots, values_.data());
+  scatter_values(block.values, width_, list, values_.data());
   if (!is_valid_) {
     if (all_rows(block.validity, slots.size())) return;
     is_valid_.emplace(1).follow({values_.size()});
@@ -60,12 +82,13 @@ void FrameColumn::put(const Block& block, std::span<const std::uint32_t> slots) 
   }
   std::array<std::uint8_t, kBlockRows> flags;
   block.validity == nullptr ? flags.fill(1) : unpack_bits(block.validity, slots.size(), flags.data());
-  scatter_values(flags.data(), 1, slots, is_valid_->data());
+  scatter_values(flags.data(), 1, list, is_valid_->data());
 }
 
-Block FrameColumn::gather(std::span<const std::uint32_t> slots, Scratch& scratch) {
+Block FrameColumn::gather(SlotList list, Scratch& scratch) {
+  const std::span slots = list.slots;
   scratch.values.reserve(slots.size() * width_);
-  gather_values(values_.data(), width_, slots, scratch.values.data());
+  gather_values(values_.data(), width_, list, scratch.values.data());
   if (list_) {
     scratch.listed ? scratch.listed->clear() : void(scratch.listed.emplace(type_));
     scratch.listed->append_rows(list_->view(), {reinterpret_cast<std::uint32_t*>(scratch.values.data()), slots.size()});
@@ -73,7 +96,7 @@ Block FrameColumn::gather(std::span<const std::uint32_t> slots, Scratch& scratch
   }
   if (!is_valid_) return {&type_, scratch.values.data()};
   std::array<std::uint8_t, kBlockRows> flags{};
-  gather_values(is_valid_->data(), 1, slots, flags.data());
+  gather_values(is_valid_->data(), 1, list, flags.data());
   pack_bits(flags.data(), slots.size(), scratch.validity.data());
   return {&type_, scratch.values.data(), scratch.validity.data()};
 }

@@ -8,6 +8,11 @@
 
 namespace lanefold {
 
+struct SlotList {
+  std::span<const std::uint32_t> slots;
+  bool are_consecutive = false;  ///< But for one step back to the start of their ring.
+};
+
 /// One argument of the rows that are in frames, by their slots. Strings and nested values lie in a list, and their
 /// slots say where.
 class FrameColumn {
@@ -24,9 +29,9 @@ class FrameColumn {
 
   std::size_t bytes() const;
   void follow(const SlotMoves& moves);
-  void put(const Block& block, std::span<const std::uint32_t> slots);
+  void put(const Block& block, SlotList list);
   /// Of at most kBlockRows. The block lasts until `scratch` is next used.
-  Block gather(std::span<const std::uint32_t> slots, Scratch& scratch);
+  Block gather(SlotList list, Scratch& scratch);
   /// Drops the listed values that have left, if most have.
   void sweep(Strided<Ring> rings, std::size_t keys, std::size_t rows);
 

@@ -10,6 +10,19 @@ constexpr std::size_t kSmallestRing = 4;
 
 std::size_t size_class(std::size_t capacity) { return static_cast<std::size_t>(std::countr_zero(capacity)); }
 
+/// So many rows are dealt with at a time, with no branch, since how many leave a range cannot be predicted.
+constexpr std::uint32_t kAtOnce = 4;
+
+/// How many of the ring's first rows are earlier than `time`, as some row is not. It may stop beyond `most`.
+[[gnu::always_inline]] inline std::uint32_t count_before(Ring ring, const std::int64_t* times, std::int64_t time, std::uint32_t most) {
+  for (std::uint32_t count = 0;; count += kAtOnce) {
+    std::uint32_t earlier = 0;
+    for (std::uint32_t i = kAtOnce; i-- > 0;) earlier = 2 * earlier + (times[ring.slot(ring.oldest + count + i)] < time ? 1 : 0);
+    const auto run = static_cast<std::uint32_t>(std::countr_zero(earlier + 1));
+    if (run < kAtOnce || count > most) return count + run;
+  }
+}
+
 }  // namespace
 
 FrameRings::FrameRings(GroupTable& keys, FrameUnit unit, std::int64_t preceding)
@@ -71,92 +84,99 @@ void FrameRings::move(Ring& ring, std::size_t capacity) {
 void FrameRings::advance(const GroupId* keys, const std::int64_t* times, std::size_t first, std::size_t last,
                          Movement& out) {
   if (is_range()) return advance_range(keys == nullptr ? kGroupZero.data() : keys, times, first, last, out);
-  keys == nullptr ? advance_only_key(first, last, out) : advance_rows(keys, first, last, out);
+  if (keys == nullptr) {
+    advance_only_key(first, last, out);
+  } else {
+    tells_kept_ ? advance_rows<true>(keys, first, last, out) : advance_rows<false>(keys, first, last, out);
+  }
   out.entering = last - first;
   std::uint32_t leaving = 0;
   for (std::size_t row = 0; row < out.entering; ++row) leaving += static_cast<std::uint8_t>(out.leaves[row]);
   rows_ -= leaving;
   out.all_leave = leaving == out.entering;
+  out.are_consecutive = keys == nullptr && out.all_leave;
   out.leaving = leaving == 0 ? 0 : out.entering;
 }
 
 void FrameRings::advance_only_key(std::size_t first, std::size_t last, Movement& out) {
   const Ring ring = rings()[0];
-  const auto most = static_cast<std::int32_t>(std::min<std::int64_t>(preceding_, std::int64_t{1} << 30));
-  const auto before = static_cast<std::int32_t>(positions_[first] - ring.oldest);
-  const auto rows = static_cast<std::int32_t>(last - first);
-  for (std::int32_t row = 0; row < rows; ++row) {
-    const std::uint32_t position = ring.oldest + static_cast<std::uint32_t>(before + row);
-    const auto kept = static_cast<std::uint32_t>(std::min(before + row, most));
-    const std::uint32_t leaves = before + row > most ? 1 : 0;
-    const auto at = static_cast<std::size_t>(row);
-    out.slots[at] = ring.slot(position);
-    out.kept[at] = kept;
-    out.oldest[at] = ring.slot(position - kept);
-    out.leaving_slots[at] = ring.slot(position - kept - leaves);
-    out.leaves[at] = static_cast<std::int8_t>(leaves);
-  }
-  rings()[0].oldest = positions_[last - 1] - out.kept[last - first - 1];
+  const auto most = static_cast<std::uint32_t>(std::min<std::int64_t>(preceding_, std::int64_t{1} << 30));
+  const std::uint32_t start = positions_[first];
+  if (start - ring.oldest <= most) return advance_rows<true>(kGroupZero.data(), first, last, out);
+  // The frame is full, and each row pushes one out.
+  const auto rows = static_cast<std::uint32_t>(last - first);
+  const auto list_slots = [ring, rows](std::uint32_t position, std::uint32_t* slots) {
+    for (std::size_t row = 0; row < rows; ++row) slots[row] = ring.slot(position++);
+  };
+  list_slots(start, out.slots.data());
+  list_slots(ring.oldest, out.leaving_slots.data());
+  std::fill_n(out.leaves.begin(), rows, 1);
+  rings()[0].oldest += rows;
+  if (!tells_kept_) return;
+  list_slots(ring.oldest + 1, out.oldest.data());
+  std::fill_n(out.kept.begin(), rows, most);
 }
 
+template <bool TellsKept>
 void FrameRings::advance_rows(const GroupId* keys, std::size_t first, std::size_t last, Movement& out) {
   const Strided<Ring> all = rings();
   const auto most = static_cast<std::uint32_t>(std::min<std::int64_t>(preceding_, std::int64_t{1} << 30));
-  const std::uint32_t* const positions = positions_.data();
-  for (std::size_t row = first; row < last; ++row) {
-    Ring& stored = all[keys[row]];
-    const Ring ring = stored;
+  const std::uint32_t* const positions = positions_.data() + first;
+  const GroupId* const own = keys + first;
+#pragma GCC unroll 2
+  for (std::size_t row = 0; row < last - first; ++row) {
+    Ring& stored = all[own[row]];
+    const Ring ring{stored.start, stored.capacity, stored.oldest};
     const std::uint32_t position = positions[row];
     const std::uint32_t leaves = position - ring.oldest > most ? 1 : 0;
     const std::uint32_t oldest = stored.oldest = ring.oldest + leaves;
-    out.slots[row - first] = ring.slot(position);
-    out.kept[row - first] = position - oldest;
-    out.oldest[row - first] = ring.slot(oldest);
-    out.leaving_slots[row - first] = ring.slot(ring.oldest);
-    out.leaves[row - first] = static_cast<std::int8_t>(leaves);
+    out.slots[row] = ring.slot(position);
+    out.leaving_slots[row] = ring.slot(ring.oldest);
+    out.leaves[row] = static_cast<std::int8_t>(leaves);
+    if constexpr (TellsKept) {
+      out.kept[row] = position - oldest;
+      out.oldest[row] = ring.slot(oldest);
+    }
   }
 }
 
+/// The leaving rows are counted first and listed after, since a store whose place depends on an earlier row holds up
+/// all that follow.
 void FrameRings::advance_range(const GroupId* keys, const std::int64_t* times, std::size_t first, std::size_t last,
                                Movement& out) {
-  // So many rows are looked at with no branch, since how many leave cannot be predicted. Every ring has room for them.
-  constexpr std::uint32_t kAtOnce = kSmallestRing;
   const Strided<Ring> all = rings();
   auto* const held = reinterpret_cast<std::int64_t*>(times_.data());
   const std::int64_t preceding = preceding_;
+  for (std::size_t row = first; row < last; ++row) out.slots[row - first] = all[keys[row]].slot(positions_[row]);
+  for (std::size_t row = first; row < last; ++row) held[out.slots[row - first]] = load<std::int64_t>(times, row);
+
+  constexpr std::uint32_t kMostLeaving = kBlockRows - kAtOnce;
   std::uint32_t leaving = 0;
   std::size_t row = first;
   for (; row < last; ++row) {
-    const Ring ring = all[keys[row]];
-    const std::uint32_t position = positions_[row];
-    const auto time = load<std::int64_t>(times, row);
-    held[ring.slot(position)] = time;
-    std::uint32_t oldest = ring.oldest;
-    std::uint32_t listed = leaving;
-    std::uint32_t gone = kAtOnce;
-    for (; gone == kAtOnce && listed + kAtOnce <= kBlockRows; oldest += gone, listed += gone) {
-      gone = 0;
-      // The row itself stays, so what lies beyond it does not count.
-      for (std::uint32_t i = 0, all_go = 1; i < kAtOnce; ++i) {
-        const std::uint32_t slot = out.leaving_slots[listed + i] = ring.slot(oldest + i);
-        gone += all_go &= held[slot] < time - preceding ? 1 : 0;
-      }
-    }
-    if (gone == kAtOnce) [[unlikely]] {
-      if (row > first) break;
-      // One stays for the next call, in which the row enters.
-      all[keys[row]].oldest = oldest - 1;
-      leaving = listed - 1;
+    Ring& ring = all[keys[row]];
+    const std::uint32_t gone = count_before(ring, held, load<std::int64_t>(times, row) - preceding, kMostLeaving);
+    if (leaving + gone > kMostLeaving) [[unlikely]]
       break;
-    }
-    all[keys[row]].oldest = oldest;
-    out.slots[row - first] = ring.slot(position);
-    out.kept[row - first] = position - oldest;
-    out.oldest[row - first] = ring.slot(oldest);
-    out.left[row - first] = leaving = listed;
+    out.kept[row - first] = positions_[row] - (ring.oldest += gone);
+    out.left[row - first] = leaving += gone;
   }
   out.entering = row - first;
+  if (row == first) {
+    // At least one stays for the next call, in which the row enters.
+    for (Ring& ring = all[keys[row]]; leaving < kMostLeaving;) out.leaving_slots[leaving++] = ring.slot(ring.oldest++);
+  }
   rows_ -= out.leaving = leaving;
+
+  for (std::uint32_t i = 0, listed = 0; i < out.entering; listed = out.left[i++]) {
+    const Ring ring = all[keys[first + i]];
+    const std::uint32_t oldest = positions_[first + i] - out.kept[i];
+    const std::uint32_t end = out.left[i];
+    out.oldest[i] = ring.slot(oldest);
+    do {
+      for (std::uint32_t at = 0; at < kAtOnce; ++at) out.leaving_slots[std::size_t{listed} + at] = ring.slot(oldest - end + listed + at);
+    } while ((listed += kAtOnce) < end);
+  }
 }
 
 void FrameRings::clear(GroupId key) {

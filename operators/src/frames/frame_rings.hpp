@@ -15,7 +15,7 @@ struct Movement {
 
   std::size_t entering = 0;  ///< None if the next row pushes out more than can be listed, and these are the first.
   EachRow<std::uint32_t> slots;
-  EachRow<std::uint32_t> kept;
+  EachRow<std::uint32_t> kept;  ///< As in RingRows. A frame of rows has these two only if they are asked for.
   EachRow<std::uint32_t> oldest;
 
   std::size_t leaving = 0;
@@ -23,6 +23,8 @@ struct Movement {
   /// For a frame of rows, the leaving rows stand beside the entering ones, and this marks the real ones.
   EachRow<std::int8_t> leaves;
   bool all_leave = true;
+  /// Each list of slots goes round one ring, one by one.
+  bool are_consecutive = false;
   /// For a range: how many have left by each entering row.
   EachRow<std::uint32_t> left;
 };
@@ -34,6 +36,7 @@ class FrameRings {
  public:
   FrameRings(GroupTable& keys, FrameUnit unit, std::int64_t preceding);
 
+  void tell_what_is_kept() { tells_kept_ = true; }
   bool is_range() const { return unit_ == FrameUnit::Range; }
   /// For a range, twice as many may leave.
   std::size_t block_rows() const { return FrameRows::kMostRows / (is_range() ? 3 : 2); }
@@ -57,6 +60,7 @@ class FrameRings {
   void grow(Ring& ring, std::size_t rows);
   void move(Ring& ring, std::size_t capacity);
   void advance_only_key(std::size_t first, std::size_t last, Movement& out);
+  template <bool TellsKept>
   void advance_rows(const GroupId* keys, std::size_t first, std::size_t last, Movement& out);
   void advance_range(const GroupId* keys, const std::int64_t* times, std::size_t first, std::size_t last,
                      Movement& out);
@@ -65,6 +69,7 @@ class FrameRings {
   GroupTable::Field<Ring> field_;
   FrameUnit unit_;
   std::int64_t preceding_;
+  bool tells_kept_ = false;
   std::size_t rows_ = 0;
   SlotMoves moves_;
   std::array<std::vector<std::uint32_t>, 32> free_;  ///< The starts of unused rings, by the log of their capacity.

@@ -24,6 +24,7 @@ Frames::Frames(Binder& binder, const Over& query, const Schema& input, std::size
       if (call->is_bounded()) held_[column].emplace(layout_.schema().fields[column].type);
     }
     if (call->is_bounded() && !rings_) rings_.emplace(keys_, query.unit, query.preceding.value_or(0));
+    if (rings_ && call->merges()) rings_->tell_what_is_kept();
   }
   if (query.unit == FrameUnit::Range) ties_.emplace(keys_);
 }
@@ -68,7 +69,8 @@ void Frames::take_block(const Batch& rows, std::size_t first, std::size_t size, 
     for (std::size_t i = 0; entering > 0 && i < arguments_.size(); ++i) {
       const std::size_t column = arguments_[i];
       blocks_[column] = readers_[column].read(rows.columns[column], first + done, entering);
-      if (held_[column]) held_[column]->put(blocks_[column], {movement_.slots.data(), entering});
+      if (held_[column])
+        held_[column]->put(blocks_[column], {{movement_.slots.data(), entering}, movement_.are_consecutive});
     }
     try {
       for (const auto& call : calls_) {
@@ -128,7 +130,7 @@ void Frames::save_rows(GroupId key, Writer& writer, const std::function<void(std
     write(rings_->is_range() ? std::optional(rings_->time_in(slot)) : std::nullopt);
     for (const auto& call : calls_) {
       for (const std::size_t column : call->columns())
-        writer.write(held_[column] ? Value(held_[column]->gather({&slot, 1}, scratch).at(0)) : Value());
+        writer.write(held_[column] ? Value(held_[column]->gather({{&slot, 1}}, scratch).at(0)) : Value());
     }
   }
 }

@@ -70,10 +70,31 @@ void Router::add(const Batch& batch, std::size_t key_count) {
   });
 }
 
+/// A pass for each, which is on lanes.
+void Router::list_for_each_worker() {
+  order_.resize(std::max(order_.size(), owners_.size() + kBlockRows));
+  std::size_t listed = 0;
+  for (std::uint16_t worker = 0; worker + 2U < starts_.size(); ++worker) {
+    starts_[worker] = listed;
+    for_each_part(owners_.size(), [&](std::size_t first, std::size_t rows) {
+      std::array<std::uint8_t, kBlockRows> marks{};
+      const std::uint16_t* const owners = owners_.data() + first;
+      for (std::size_t row = 0; row < rows; ++row) marks[row] = owners[row] == worker ? 1 : 0;
+      RowBits own;
+      pack_bits(marks.data(), rows, own.data());
+      listed += list_rows(own.data(), rows, order_.data() + listed, static_cast<std::uint32_t>(first));
+    });
+  }
+  starts_[starts_.size() - 2] = listed;
+  owners_.clear();
+}
+
 /// Four stretches of the rows go in step, so that a row seldom waits for the count that the one before has changed.
 void Router::sort() {
   constexpr std::size_t kStretches = 4;
+  constexpr std::size_t kFewWorkers = 4;
   const std::size_t places = starts_.size() - 1;
+  if (places - 1 <= kFewWorkers) return list_for_each_worker();
   const std::size_t each = (owners_.size() + kStretches - 1) / kStretches;
   owners_.resize(kStretches * each, static_cast<std::uint16_t>(places - 1));
   order_.resize(std::max(order_.size(), owners_.size()));

@@ -43,6 +43,8 @@ class Router {
     void hash(const KeyColumn& key, std::size_t rows, const std::uint64_t* mask, std::uint32_t* out);
   };
 
+  void list_for_each_worker();
+
   std::vector<Hasher> hashers_;
   PageVector<std::uint16_t> owners_;
   PageVector<std::uint32_t> order_;
