@@ -79,6 +79,14 @@ def test_frames_keep_the_order_of_their_rows(db):
     )
 
 
+def test_a_function_that_cannot_merge_is_refused_long_frames_alone(db):
+    query = "SELECT count(x) FROM (SELECT bug_opaque(i + 20) OVER (ORDER BY i ROWS {} PRECEDING) x FROM range({}) r(i))"
+    assert one(db, query.format(300, 2000)) == (2000,)
+    with pytest.raises(duckdb.Error, match="about 1,000 rows"):
+        one(db, query.format("UNBOUNDED", 200_000))
+    assert one(db, "SELECT count(x) FROM (SELECT bug_opaque(i + 20) OVER () x FROM range(5000) r(i))") == (5000,)
+
+
 def test_one_state_for_many_rows(db):
     assert db.sql("SELECT lf_sum(x) OVER () FROM (VALUES (1), (2), (3)) v(x)").fetchall() == [(6,)] * 3
 

@@ -209,6 +209,53 @@ TEST_CASE("tumbling and sliding windows match a model on out-of-order streams wi
   }
 }
 
+TEST_CASE("windows stay right as a burst of keys comes and goes") {
+  Random random(5);
+  std::vector<ModelCall> calls = order_free_calls();
+  std::erase_if(calls, [](const ModelCall& call) {
+    return call.text != "max(s)" && call.text != "sum(x)" && !call.text.starts_with("count(DISTINCT");
+  });
+  for (const bool retracting : {false, true}) {
+    Stream stream = make_stream(random, 1500, 40, 3, retracting);
+    const std::int64_t now = time_of(stream.rows[300]);
+    ModelRows burst(6000, stream.rows[300]);
+    for (std::size_t i = 0; i < burst.size(); ++i) {
+      burst[i][kKey] = static_cast<std::int64_t>(100 + i);
+      burst[i][kTime] = now + 80;
+    }
+    stream.rows.insert(stream.rows.begin() + 300, burst.begin(), burst.end());
+    stream.retracted.insert(stream.retracted.begin() + 300, burst.size(), false);
+    for (const std::int64_t size : {30, 150}) {
+      std::int64_t late = 0;
+      const Lines expected = model_sliding(stream, calls, size, 30, late);
+      const Window query{{"k"}, expressions_of(calls), EventTime{"t", 3}, size, 30};
+      for_both_engines(
+          [&](Job& job) { CHECK((sorted(lines(run(job, in_batches(stream.input(), 20), {query}))) == expected)); });
+    }
+  }
+}
+
+TEST_CASE("parts that were saved under different watermarks fire each window once") {
+  const Window query{{"k"}, {"count(DISTINCT t)", "max(t)"}, EventTime{"t"}, 30, 10};
+  Job job;
+  Table output;
+  const Sink keep = [&](Batch batch) { output.batches.push_back(std::move(batch)); };
+  std::vector<std::string> parts;
+  for (const auto& [key, watermark] : {std::pair(0, 9), std::pair(1, 29)}) {
+    Operator op(catalog(), job, schema_of("k INT, t BIGINT"), {query});
+    op.push(table("k INT, t BIGINT", {{key, 1}, {key, 12}}).batches[0], keep);
+    op.advance_watermark(watermark, keep);
+    parts.push_back(op.save({1})[0]);
+  }
+  Operator joined(catalog(), job, schema_of("k INT, t BIGINT"), {query});
+  joined.restore(parts);
+  joined.restore(joined.save());
+  joined.finish(keep);
+  output.schema = joined.output_schema();
+  CHECK(sorted(lines(output)) == Lines{"0|-10|20|2|12", "0|-20|10|1|1", "0|0|30|2|12", "0|10|40|1|12", "1|-10|20|2|12",
+                                       "1|-20|10|1|1", "1|0|30|2|12", "1|10|40|1|12"});
+}
+
 TEST_CASE("session windows match a model on out-of-order streams") {
   Random random(2);
   for (const auto& delay : kDelays) {

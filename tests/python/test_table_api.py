@@ -176,6 +176,35 @@ def test_rows_in_order_are_never_late(stream):
     assert rows(frames.select(col("ts").count.over(col("w")))) == [(1,), (4,), (4,), (4,), (5,)]
 
 
+def test_one_window_feeds_another_by_its_rowtime(stream):
+    pulled = []
+
+    def batches():
+        for time_ in (0, 4, 12, 25, 31, 47):
+            pulled.append(time_)
+            yield pa.record_batch({"t": [time_]})
+
+    reader = pa.RecordBatchReader.from_batches(pa.schema({"t": pa.int64()}), batches())
+    table = stream.from_arrow(reader, rowtime="t", watermark_delay=datetime.timedelta(0))
+    tens = table.window(Tumble.over(lit(10).millis).on(col("t")).alias("w")).group_by(col("w"))
+    counts = tens.select(col("w").rowtime.alias("at"), col("t").count.alias("n"))
+    twenties = counts.window(Tumble.over(lit(20).millis).on(col("at")).alias("w")).group_by(col("w"))
+    with twenties.select(col("w").start, col("n").sum).execute().collect() as results:
+        assert [(*row, pulled[-1]) for row in results] == [(0, 3, 25), (20, 2, 47), (40, 1, 47)]
+
+
+def test_lag_and_row_number(stream):
+    table = stream.from_arrow(pa.table({"t": [3, 1, 1, 2], "k": list("aaab"), "v": [0.5, 1.5, None, 7.0]}))
+    ordered = table.over_window(Over.partition_by(col("k")).order_by(col("t")).alias("w"))
+    calls = call("row_number"), call("lag", col("v")), call("lag", col("v"), 2, -1)
+    assert rows(ordered.select(*(one.over(col("w")) for one in calls))) == [
+        (1, None, -1.0),
+        (2, 1.5, -1.0),
+        (1, None, -1.0),
+        (3, None, 1.5),
+    ]
+
+
 def test_python_aggregates_run_in_windows_and_frames(stream):
     class Total(AggregateFunction):
         def create_accumulator(self):

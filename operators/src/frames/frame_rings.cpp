@@ -14,10 +14,16 @@ std::size_t size_class(std::size_t capacity) { return static_cast<std::size_t>(s
 constexpr std::uint32_t kAtOnce = 4;
 
 /// How many of the ring's first rows are earlier than `time`, as some row is not. It may stop beyond `most`.
-[[gnu::always_inline]] inline std::uint32_t count_before(Ring ring, const std::int64_t* times, std::int64_t time, std::uint32_t most) {
+[[gnu::always_inline]] inline std::uint32_t count_before(Ring ring, const std::int64_t* times, std::int64_t time,
+                                                         std::uint32_t most) {
   for (std::uint32_t count = 0;; count += kAtOnce) {
     std::uint32_t earlier = 0;
-    for (std::uint32_t i = kAtOnce; i-- > 0;) earlier = 2 * earlier + (times[ring.slot(ring.oldest + count + i)] < time ? 1 : 0);
+    for (std::uint32_t i = 0; i < kAtOnce; ++i) {
+      // A subtraction, since compilers make a branch of a comparison.
+      const auto lead =
+          static_cast<std::uint64_t>(times[ring.slot(ring.oldest + count + i)]) - static_cast<std::uint64_t>(time);
+      earlier |= static_cast<std::uint32_t>(lead >> 63) << i;
+    }
     const auto run = static_cast<std::uint32_t>(std::countr_zero(earlier + 1));
     if (run < kAtOnce || count > most) return count + run;
   }
@@ -147,7 +153,11 @@ void FrameRings::advance_range(const GroupId* keys, const std::int64_t* times, s
   const Strided<Ring> all = rings();
   auto* const held = reinterpret_cast<std::int64_t*>(times_.data());
   const std::int64_t preceding = preceding_;
-  for (std::size_t row = first; row < last; ++row) out.slots[row - first] = all[keys[row]].slot(positions_[row]);
+  for (std::size_t row = first; row < last; ++row) {
+    const Ring& ring = all[keys[row]];
+    __builtin_prefetch(&held[ring.slot(ring.oldest + 1)], 0, 2);
+    out.slots[row - first] = ring.slot(positions_[row]);
+  }
   for (std::size_t row = first; row < last; ++row) held[out.slots[row - first]] = load<std::int64_t>(times, row);
 
   constexpr std::uint32_t kMostLeaving = kBlockRows - kAtOnce;
@@ -174,7 +184,8 @@ void FrameRings::advance_range(const GroupId* keys, const std::int64_t* times, s
     const std::uint32_t end = out.left[i];
     out.oldest[i] = ring.slot(oldest);
     do {
-      for (std::uint32_t at = 0; at < kAtOnce; ++at) out.leaving_slots[std::size_t{listed} + at] = ring.slot(oldest - end + listed + at);
+      for (std::uint32_t at = 0; at < kAtOnce; ++at)
+        out.leaving_slots[std::size_t{listed} + at] = ring.slot(oldest - end + listed + at);
     } while ((listed += kAtOnce) < end);
   }
 }
