@@ -2,8 +2,8 @@
 name: lanefold
 channels: [conda-forge]
 dependencies:
-  - gcc
-  - gxx
+  - gcc >=16
+  - gxx >=16
   - binutils
   - meson
   - ninja
@@ -19,6 +19,6 @@ dependencies:
   - tomlplusplus
   - tsl_robin_map
   - xxhash
-  - python >=3.11
+  - python >=3.15
   - pybind11
   - pip

@@ -2,12 +2,15 @@ project(
   'lanefold',
   'cpp',
   version: '0.1.0',
-  meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2'],
+  meson_version: '>=1.13',
+  default_options: ['cpp_std=c++23', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2'],
 )
 
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
+if cpp.version().version_compare(cpp.get_id() == 'gcc' ? '<16' : '<22')
+  error('lanefold needs GCC 16 or Clang 22, and found', cpp.get_id(), cpp.version())
+endif
 
 on_its_own = not meson.is_subproject()
 with_python = get_option('python').disable_auto_if(not on_its_own or meson.is_cross_build()).allowed()

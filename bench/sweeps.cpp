@@ -83,8 +83,7 @@ class Sweeps {
   void add_keyed(const std::string& name, const std::string& call) {
     const auto add_shape = [&](const char* dimension, const std::string& setting, Shape shape) {
       shape.rows = kKeyedRows;
-      add(
-          dimension, name, setting, [shape] { return keyed_rows(shape); }, Aggregate{{"k"}, {call}});
+      add(dimension, name, setting, [shape] { return keyed_rows(shape); }, Aggregate{{"k"}, {call}});
     };
     for (const std::size_t keys : {2U, 100U, 10'000U, 100'000U})
       add_shape("key count", std::to_string(keys), {.keys = keys});

@@ -180,9 +180,7 @@ class Plan {
       if (!full_) chosen.resize(1);
       if (name == "cast") {
         all_.push_back({"built-ins", "cast(BIGINT)",
-                        [] {
-                          return repeated(sample_table({{{"a", TypeId::BigInt}}}, kCachedRows, 1), 16);
-                        },
+                        [] { return repeated(sample_table({{{"a", TypeId::BigInt}}}, kCachedRows, 1), 16); },
                         Select{{"CAST(a AS DOUBLE)"}}});
         continue;
       }

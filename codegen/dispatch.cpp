@@ -86,7 +86,7 @@ void write_checks(std::ostream& out, const Manifest& manifest, const FunctionEnt
   }
 }
 
-void write_includes(std::ostream& out, const Manifest& manifest, std::string KindInfo::*header, const char* always) {
+void write_includes(std::ostream& out, const Manifest& manifest, std::string KindInfo::* header, const char* always) {
   std::set<std::string> headers{always};
   for (const FunctionEntry& function : manifest.functions) headers.insert(info_of(function).*header);
   headers.erase("");

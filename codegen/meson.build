@@ -8,7 +8,7 @@ generate = executable(
   'main.cpp',
   type_name_sources,
   include_directories: kernels_include,
-  override_options: ['optimization=0', 'cpp_std=c++20'],  # A cross build has its own default.
+  override_options: ['optimization=0', 'cpp_std=c++23'],  # A cross build has its own default.
   native: true,
   install: not meson.is_cross_build(),
   install_dir: 'libexec/lanefold',

@@ -1,5 +1,5 @@
 # A project of its own, against an installed lanefold or, failing that, subprojects/lanefold.
-project('lanefold-examples', 'c', 'cpp', default_options: ['cpp_std=c++20', 'c_std=c11'])
+project('lanefold-examples', 'c', 'cpp', default_options: ['cpp_std=c++23', 'c_std=c23'])
 
 lanefold = dependency('lanefold', fallback: 'lanefold')
 foreach name : ['kernel', 'accumulator', 'operator']

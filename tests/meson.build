@@ -82,7 +82,7 @@ if with_python
     'python',
     find_program('../embed/python/installed'),
     args: [meson.project_build_root(), python.full_path(), '-m', 'pytest', '-q', '-p', 'no:cacheprovider', meson.current_source_dir() / 'python'],
-    depends: [native_module, packaged_tools, lanefold_shared, lanefold_static],
+    depends: [native_modules, packaged_tools, lanefold_shared, lanefold_static],
     suite: 'python',
     timeout: 1800,
     priority: 100,

@@ -3,15 +3,14 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
 BUILD = Path(__file__).parents[2] / "build"
-Loaded = TypeVar("Loaded")
 
 
-def once_for_each_table(load: Callable[[pa.Table], Loaded]) -> Callable[[pa.Table], Loaded]:
+def once_for_each_table[Loaded](load: Callable[[pa.Table], Loaded]) -> Callable[[pa.Table], Loaded]:
     """Keeps what was made of the last table. Tables cannot be hashed, so `lru_cache` will not do."""
     last: list[tuple[pa.Table, Loaded]] = []
 

@@ -1,5 +1,5 @@
 # The native operator against Flink's own.
-needs_flink
+enable flink
 build
 maven --quiet test-compile dependency:build-classpath -Dmdep.outputFile="$PWD/build/flink-jars.txt"
 classes=build/embed/flink/maven/classes:build/embed/flink/maven/test-classes:$(cat build/flink-jars.txt)

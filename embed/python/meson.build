@@ -1,10 +1,7 @@
 python = import('python').find_installation('python3', pure: false)
 package_dir = python.get_install_dir() / 'lanefold'
 
-python_deps = [lanefold_dep, python.dependency(include_type: 'system'), dependency('pybind11', include_type: 'system')]
-
-native_module = python.extension_module(
-  '_native',
+native_sources = files(
   'native/aggregate_functions.cpp',
   'native/catalog.cpp',
   'native/columns.cpp',
@@ -18,13 +15,24 @@ native_module = python.extension_module(
   'native/streams.cpp',
   'native/to_python.cpp',
   'native/tools.cpp',
-  dependencies: python_deps,
-  link_args: '-Wl,--exclude-libs,ALL',
-  override_options: optimized ? ['optimization=2'] : [],
-  install: true,
-  install_tag: 'python-runtime',
-  subdir: 'lanefold',
 )
+interpreters = [python]
+foreach program : get_option('more_pythons')
+  interpreters += import('python').find_installation(program, pure: false)
+endforeach
+native_modules = []
+foreach interpreter : interpreters
+  native_modules += interpreter.extension_module(
+    '_native',
+    native_sources,
+    dependencies: [lanefold_dep, interpreter.dependency(include_type: 'system'), dependency('pybind11', include_type: 'system')],
+    link_args: '-Wl,--exclude-libs,ALL',
+    override_options: optimized ? ['optimization=2'] : [],
+    install: true,
+    install_tag: 'python-runtime',
+    install_dir: package_dir,
+  )
+endforeach
 install_subdir(
   'lanefold',
   install_dir: python.get_install_dir(),

@@ -13,8 +13,8 @@ bool gives_rows(const Resolution& call) {
 }
 
 std::vector<Field> collected_fields(const Resolution& call) {
-  return gives_rows(call) ? output_fields(call.context.result, call.context.function)
-                          : std::vector<Field>{{call.context.function, call.context.result}};
+  if (gives_rows(call)) return output_fields(call.context.result, call.context.function);
+  return {{call.context.function, call.context.result}};
 }
 
 std::vector<const Column*> views_of(Rows& rows) {
@@ -129,8 +129,9 @@ void GroupValues::copy(const Recording& from, Recording& into) {
   constexpr std::size_t kManyRows = 256;
   constexpr std::size_t kMostCopies = 1024;
   if (from.rows.size() >= kManyRows && ++from.copies > kMostCopies) {
-    fail("without merge and a State that saves, each frame of a window is computed afresh, so frames may have only "
-         "about 1,000 rows. Give the function those, or run the window in lanefold's own OVER");
+    fail(
+        "without merge and a State that saves, each frame of a window is computed afresh, so frames may have only "
+        "about 1,000 rows. Give the function those, or run the window in lanefold's own OVER");
   }
   into.rows.insert(into.rows.end(), from.rows.begin(), from.rows.end());
 }
@@ -194,7 +195,8 @@ void GroupValues::restore(GroupId group, std::string_view state) {
     records_ ? reader.read(recorded_[group].rows) : states().restore(group, reader);
     reader.expect_end();
     if (!records_) return;
-    for (const Value::List& row : recorded_[group].rows) Reader::require(row.size() == call_.context.arguments.size() + 1);
+    for (const Value::List& row : recorded_[group].rows)
+      Reader::require(row.size() == call_.context.arguments.size() + 1);
   });
 }
 

@@ -77,8 +77,7 @@ struct GroupedCall::Bound {
   }
   template <class Action>
   void guarded(std::span<const GroupId> used, Action action) {
-    guarded(
-        used, [&](std::size_t i) { return "group " + std::to_string(used[i]); }, action);
+    guarded(used, [&](std::size_t i) { return "group " + std::to_string(used[i]); }, action);
   }
 };
 

@@ -48,9 +48,8 @@ void check_limit(const Column& keys, const Column& values, const Query& query) {
     Job job{.threads = threads, .memory_limit = kLimit};
     Operator op(catalog(), job, {{{"k", keys.type}, {"v", values.type}}}, {query});
     INFO(op.explain());
-    CHECK(error_of([&] {
-            op.push({kRows, {keys, values}}, [](const Batch&) {});
-          }) == Mentions{"passes the memory limit"});
+    CHECK(error_of([&] { op.push({kRows, {keys, values}}, [](const Batch&) {}); }) ==
+          Mentions{"passes the memory limit"});
     CHECK(op.bytes() < 2 * kLimit + kLimit / 2);
   }
 }

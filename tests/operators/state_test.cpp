@@ -138,9 +138,8 @@ TEST_CASE("a failed operator works again once it is restored, and one that canno
   CHECK(error_of([&] { op.save(); }) == Mentions{"has failed"});
   op.restore(parts);
   CHECK(lines({op.output_schema(), run(op, values("BIGINT", {2}).batches)}) == Lines{"3"});
-  CHECK(error_of([&] {
-          Operator(catalog(), job, schema_of("v BIGINT"), {Aggregate{{}, {"bug_opaque(v)"}}}).save();
-        }) == Mentions{"has no save and load"});
+  CHECK(error_of([&] { Operator(catalog(), job, schema_of("v BIGINT"), {Aggregate{{}, {"bug_opaque(v)"}}}).save(); }) ==
+        Mentions{"has no save and load"});
 }
 
 TEST_CASE("a state file is replaced whole, or not at all") {
@@ -174,9 +173,8 @@ TEST_CASE("idle state expires on the caller's clock, across a restore too") {
     CHECK(lines(output.table) == Lines{"+I a|1", "+I b|1", "-U a|1", "+U a|2", "+I b|1", "-U a|2", "+U a|3", "+I a|1"});
   }
   Job job;
-  CHECK(error_of([&] {
-          run(job, values("INT", {}), {Aggregate{{"v"}, {}, Emission::PerRow, Phase::Whole, 10}});
-        }) == Mentions{"needs the job to have a clock"});
+  CHECK(error_of([&] { run(job, values("INT", {}), {Aggregate{{"v"}, {}, Emission::PerRow, Phase::Whole, 10}}); }) ==
+        Mentions{"needs the job to have a clock"});
 }
 
 /// Keys that are new every few rows, and a time that rises with them.

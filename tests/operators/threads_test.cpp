@@ -60,9 +60,8 @@ TEST_CASE("a failure on any thread, or in the sink, stops them all") {
   CHECK(error_of([&] { run(job, table("v INT", rows), {Lateral{"series(v)"}}); }) ==
         "series failed at row 39001: negative count");
   rows[39000] = {13};
-  CHECK(error_of([&] {
-          run(job, table("v INT", rows), {Aggregate{{"v"}, {"bug_opaque(v)"}}});
-        }) == "bug_opaque failed at row 39001, key (13): unlucky");
+  CHECK(error_of([&] { run(job, table("v INT", rows), {Aggregate{{"v"}, {"bug_opaque(v)"}}}); }) ==
+        "bug_opaque failed at row 39001, key (13): unlucky");
   Operator op(catalog(), job, schema_of("v INT"), {Lateral{"series(v)"}});
   CHECK(error_of([&] { op.push(table("v INT", rows).batches[0], [](const Batch&) { throw Error("full"); }); }) ==
         "full");

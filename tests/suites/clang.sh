@@ -1,4 +1,4 @@
 # The C++ tests, built by Clang in the GNU dialect, where Int128 counts as arithmetic.
-apt_needs clang-16
-CXX=clang++-16 build_variant clang -Dcpp_std=gnu++20
+apt_needs clang-22
+CXX="clang++-22 $(clang_flags)" build_variant clang -Dcpp_std=gnu++23
 build/clang/tests/lanefold-tests

@@ -1,5 +1,5 @@
 # The C++ tests, with conda-forge's newest compiler and libraries.
-command -v micromamba >/dev/null || { echo './run: this suite needs micromamba on the PATH' >&2 && exit 2; }
+needs_micromamba
 [ -d build/conda-environment ] || micromamba create --quiet --yes --prefix "$PWD/build/conda-environment" --file environment.yml
 in_conda() { micromamba run --prefix "$PWD/build/conda-environment" "$@"; }
 [ -f build/conda/build.ninja ] || in_conda meson setup build/conda -Dpython=disabled ${LANEFOLD_SETUP_OPTIONS:-}

@@ -1,6 +1,9 @@
 # The jar on MiniClusters and from PyFlink. Real PyFlink must also still print what the Python tests hold lanefold to.
-needs_flink
-python3 -m venv build/pyflink
+enable flink
+# PyFlink has no build for a Python later than 3.13.
+needs_micromamba
+[ -d build/pyflink ] || micromamba create --quiet --yes --prefix "$PWD/build/pyflink" --channel conda-forge python=3.13 pip
+meson configure build "-Dmore_pythons=$PWD/build/pyflink/bin/python3" >/dev/null
 build/pyflink/bin/pip install --quiet --disable-pip-version-check apache-flink pytest &
 installing=$!
 build all tests/test_functions.so

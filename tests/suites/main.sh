@@ -1,5 +1,4 @@
 # The C++ and Python tests.
-apt_needs cmake
 pip_needs -r tests/requirements.txt
 build all tests/lanefold-tests
 build/tests/lanefold-tests --version | grep ISAs

@@ -1,8 +1,8 @@
 # Built by Clang with AddressSanitizer and UBSan: the C++ tests, the Table API's, and a run of each fuzzer.
-apt_needs clang-16 libclang-rt-16-dev
+apt_needs clang-22 libclang-rt-22-dev
 pip_needs -r tests/requirements.txt
 ignored=$PWD/tests/suites/uninstrumented.txt
-[ -f build/asan/build.ninja ] || CXX=clang++-16 meson setup build/asan -Db_sanitize=address,undefined -Db_lundef=false \
+[ -f build/asan/build.ninja ] || CXX="clang++-22 $(clang_flags)" meson setup build/asan -Db_sanitize=address,undefined -Db_lundef=false \
   -Doptimization=0 -Db_ndebug=false -Dbenchmarks=disabled -Dfuzzers=enabled \
   -Dcpp_args="['-fsanitize-ignorelist=$ignored', '-fsanitize-coverage-ignorelist=$ignored']"
 ninja -C build/asan -j "$(nproc)" all tests/lanefold-tests tests/lanefold-fuzz
@@ -14,7 +14,7 @@ grep -m 1 '^ISAs run' build/asan/meson-logs/testlog.txt
 grep '^\[doctest\] test cases' build/asan/meson-logs/testlog.txt
 
 # Python itself never frees all that it has.
-runtime="$(clang++-16 -print-file-name="libclang_rt.asan-$(uname -m).so") $(clang++-16 -print-file-name=libstdc++.so)"
+runtime="$(clang++-22 -print-file-name="libclang_rt.asan-$(uname -m).so") $(g++ -print-file-name=libstdc++.so)"
 fixed embed/python/installed build/asan env LD_PRELOAD="$runtime" ASAN_OPTIONS=detect_leaks=0 \
   python3 -m pytest -q -p no:cacheprovider tests/python/test_table_api.py
 

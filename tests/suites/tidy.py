@@ -1,4 +1,4 @@
-"""tidy.py BUILD_DIR CLANG_TIDY: runs clang-tidy on all our C and C++.
+"""tidy.py BUILD_DIR CLANG_TIDY [FLAG...]: runs clang-tidy on all our C and C++.
 
 Most of clang-tidy's time goes to the standard library's headers, so each folder's sources are checked as one unit.
 """
@@ -20,6 +20,7 @@ GENERATED = ["codegen/test_functions.cpp", "codegen/test_functions_lanes.cpp", "
 subprocess.run(["ninja", "-C", build, *GENERATED, "embed/duckdb/duckdb.h"], check=True, stdout=subprocess.DEVNULL)
 
 flags = [
+    *sys.argv[3:],
     "-DLANEFOLD_ISA=avx2",
     "-mavx2",
     "-mfma",
@@ -64,7 +65,7 @@ def check(name):
         f"--config-file={ROOT}/.clang-tidy",
         unit,
         "--",
-        "-std=c11" if is_c else "-std=c++20",
+        "-std=c23" if is_c else "-std=c++23",
         *flags,
     ]
     done = subprocess.run(command, cwd=build, check=False, capture_output=True, text=True)

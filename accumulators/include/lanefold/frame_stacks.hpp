@@ -54,11 +54,11 @@ class FrameStacks final : public FrameMerger {
                                                        ColumnBuilder& out, auto newer_of) {
     const Given block = given(rows, places);
     State whole;  // A result may point into it.
-    write_results<typename B::Result>(
-        out, rows.size, nullptr, [&](std::size_t row) __attribute__((flatten, always_inline)) {
-          whole = enter(block, row, newer_of(row));
-          return function_.get_value(std::as_const(whole));
-        });
+    write_results<typename B::Result>(out, rows.size, nullptr,
+                                      [&](std::size_t row) __attribute__((flatten, always_inline)) {
+                                        whole = enter(block, row, newer_of(row));
+                                        return function_.get_value(std::as_const(whole));
+                                      });
   }
 
   void slide_in_steps(const GroupRows& rows, const Step* steps, const RingRows& places, ColumnBuilder& out) {

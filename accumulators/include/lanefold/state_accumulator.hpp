@@ -290,13 +290,12 @@ class StateAccumulator final : public Accumulator {
     const GroupRows rows = block;  // No store can change a copy.
     const LocalBlocks<typename B::Parameters> blocks(rows.arguments);
     const std::size_t prefetched = rows.groups != nullptr && is_distant() ? rows.size : 0;
-    for_each_position(
-        rows.size, [&](std::size_t row) __attribute__((flatten)) {
-          if (row + kPrefetchDistance < prefetched) prefetch(&states()[rows.groups[row + kPrefetchDistance]]);
-          if (steps[row] == Step::Retire) return retire(rows.group(row), out);
-          change(states()[rows.group(row)], blocks.row(row), rows.sign(row));
-          if (steps[row] == Step::Emit) emit_one(rows.group(row), out);
-        });
+    for_each_position(rows.size, [&](std::size_t row) __attribute__((flatten)) {
+      if (row + kPrefetchDistance < prefetched) prefetch(&states()[rows.groups[row + kPrefetchDistance]]);
+      if (steps[row] == Step::Retire) return retire(rows.group(row), out);
+      change(states()[rows.group(row)], blocks.row(row), rows.sign(row));
+      if (steps[row] == Step::Emit) emit_one(rows.group(row), out);
+    });
   }
 
   void emit_values(std::span<const GroupId> groups, Results& out) {
@@ -311,9 +310,8 @@ class StateAccumulator final : public Accumulator {
   template <class Source>
   [[gnu::always_inline]] void change(State& state, const Source& source, int sign) {
     if (sign > 0) {
-      B::apply(
-          source, [&](const auto&... values)
-                      __attribute__((always_inline)) { instance_.function.accumulate(state, values...); });
+      B::apply(source, [&](const auto&... values)
+                           __attribute__((always_inline)) { instance_.function.accumulate(state, values...); });
     } else if (sign < 0) {
       if constexpr (HasRetract<B>) {
         B::apply(source, [&](const auto&... values) { instance_.function.retract(state, values...); });

@@ -200,10 +200,10 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
     const std::array<TermTotals, sizeof...(T)> own{totals[T]...};  // No store can change a copy.
     const auto write = [&]<bool Wide>(std::bool_constant<Wide>) {
       // Flattening stops at a function that is always inlined, so it starts again here.
-      write_results<typename B::Result>(
-          out, count, nullptr, [&](std::size_t i) __attribute__((flatten, always_inline)) {
-            return value_of(sum_of_limbs<kTermKinds<B>[T], Wide>(own[T], i)...);
-          });
+      write_results<typename B::Result>(out, count, nullptr,
+                                        [&](std::size_t i) __attribute__((flatten, always_inline)) {
+                                          return value_of(sum_of_limbs<kTermKinds<B>[T], Wide>(own[T], i)...);
+                                        });
     };
     // Where the compiler knows that the sums have 64 bits, most of its checks fall away.
     if constexpr (((kTermKinds<B>[T] == TermKind::Integer) || ...)) {

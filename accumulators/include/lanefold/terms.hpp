@@ -105,7 +105,7 @@ struct TermsOf<F, std::tuple<Ps...>> {
   static std::vector<TermShape> shapes(F& function) {
     const auto terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
       return function.terms(lanes::traced_argument<LaneElement>(I)...);
-    }(std::make_index_sequence < kIgnoresArguments ? 0 : sizeof...(Ps) > ());
+    }(std::make_index_sequence<kIgnoresArguments ? 0 : sizeof...(Ps)>());
     return std::apply([](const auto&... term) { return std::vector{shape_of(term)...}; }, terms);
   }
 

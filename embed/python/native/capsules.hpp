@@ -35,10 +35,7 @@ struct ExportedColumn {
 
   py::tuple capsules() const {
     return py::make_tuple(
-        make_capsule<ArrowSchema>("arrow_schema",
-                                  [&](ArrowSchema* out) {
-                                    export_field({"", column.type}, out);
-                                  }),
+        make_capsule<ArrowSchema>("arrow_schema", [&](ArrowSchema* out) { export_field({"", column.type}, out); }),
         make_capsule<ArrowArray>("arrow_array", [&](ArrowArray* out) { export_column(column, out); }));
   }
 };

@@ -19,8 +19,9 @@ std::shared_ptr<PythonFunction> define_function(Catalog& catalog, const std::str
   overload.host = function;
   // As in PyFlink, a NULL reaches the function, as None.
   const auto declared = adapter.attr("input_types").cast<std::optional<std::vector<Type>>>();
-  for (const Type& type : declared.value_or(std::vector<Type>{TypeId::Any}))
-    overload.signature.parameters.push_back({type, true});
+  if (!declared) overload.signature.parameters.push_back({TypeId::Any, true});
+  for (std::size_t i = 0; declared && i < declared->size(); ++i)
+    overload.signature.parameters.push_back({(*declared)[i], true});
   overload.signature.variadic = !declared;
   overload.signature.result = adapter.attr("result_type").cast<Type>();
   switch (overload.info.kind) {

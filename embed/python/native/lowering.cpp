@@ -246,8 +246,7 @@ void bind_lowering(py::module_& module) {
   module.def(
       "aggregates_in", [](py::handle scope, const py::iterable& fields) { return Walk(scope).aggregates_in(fields); },
       runs_python);
-  module.def(
-      "identity_of", [](py::handle expression) { return identity_of(Part(expression)); }, runs_python);
+  module.def("identity_of", [](py::handle expression) { return identity_of(Part(expression)); }, runs_python);
 }
 
 }  // namespace lanefold::python

@@ -123,9 +123,7 @@ void bind_queries(py::module_& module) {
                   })
       .def_static("filter", &filter_of)
       .def_static("lateral",
-                  [](const ExpressionList& call, bool left) {
-                    return QueryHandle{Lateral{call.items.at(0), left}};
-                  })
+                  [](const ExpressionList& call, bool left) { return QueryHandle{Lateral{call.items.at(0), left}}; })
       .def_static(
           "aggregate",
           [](const ExpressionList& keys, const ExpressionList& calls, Emission emission, std::int64_t idle_ttl) {

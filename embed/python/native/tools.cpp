@@ -20,10 +20,9 @@ void bind_tools(py::module_& module) {
     Comparison comparison = compare(catalog, job, input, query.query, backends);
     return std::pair(std::move(comparison.result), std::move(comparison.timings));
   });
-  module.def("difference", [](const Table& a, const Table& b, double tolerance, const std::string& a_name,
-                              const std::string& b_name) {
-    return first_difference(a, b, {false, tolerance}, a_name, b_name);
-  });
+  module.def("difference",
+             [](const Table& a, const Table& b, double tolerance, const std::string& a_name,
+                const std::string& b_name) { return first_difference(a, b, {false, tolerance}, a_name, b_name); });
   module.def("sample_workload", [](const Catalog& catalog, const Overload& overload) {
     SampleWorkload sample = sample_workload(catalog, overload);
     return std::pair(std::move(sample.input), QueryHandle{std::move(sample.query)});

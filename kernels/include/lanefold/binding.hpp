@@ -52,9 +52,9 @@ struct AnyNumber {
 
 /// Defines `Name<F, Parameters, Lead...>`: whether `method(lead..., parameters...)` can be called without narrowing.
 /// Braces make narrowing an error, and since they defeat deduction they also tell a template from a plain method.
-#define LANEFOLD_DEFINE_PROBE(Name, method)                                                                \
-  template <class F, class Parameters, class... Lead>                                                      \
-  inline constexpr bool Name = false;                                                                      \
+#define LANEFOLD_DEFINE_PROBE(Name, method)           \
+  template <class F, class Parameters, class... Lead> \
+  inline constexpr bool Name = false;                 \
   template <class F, class... Ps, class... Lead>                                                           \
   inline constexpr bool Name<F, std::tuple<Ps...>, Lead...> =                                              \
       requires(F& f, Lead&... lead, Ps... arguments) { f.method(lead..., arguments...); } &&               \

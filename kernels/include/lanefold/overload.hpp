@@ -160,16 +160,13 @@ const Code& code_for(Isa isa, const std::array<const Code* (*)(), kIsaCount>& en
 #if defined(__x86_64__)
 #define LANEFOLD_DECLARE_ISA_ENTRIES(Code, module) \
   extern "C" const Code *module##_portable(), *module##_sse42(), *module##_avx2(), *module##_avx512()
-#define LANEFOLD_ISA_ENTRIES(module) \
-  { module##_portable, module##_sse42, module##_avx2, module##_avx512, nullptr }
+#define LANEFOLD_ISA_ENTRIES(module) {module##_portable, module##_sse42, module##_avx2, module##_avx512, nullptr}
 #elif defined(__aarch64__)
 #define LANEFOLD_DECLARE_ISA_ENTRIES(Code, module) extern "C" const Code *module##_portable(), *module##_neon()
-#define LANEFOLD_ISA_ENTRIES(module) \
-  { module##_portable, nullptr, nullptr, nullptr, module##_neon }
+#define LANEFOLD_ISA_ENTRIES(module) {module##_portable, nullptr, nullptr, nullptr, module##_neon}
 #else
 #define LANEFOLD_DECLARE_ISA_ENTRIES(Code, module) extern "C" const Code* module##_portable()
-#define LANEFOLD_ISA_ENTRIES(module) \
-  { module##_portable }
+#define LANEFOLD_ISA_ENTRIES(module) {module##_portable}
 #endif
 
 #define LANEFOLD_DEFINE_PLUGIN(make_module)                                                            \

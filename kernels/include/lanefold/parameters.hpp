@@ -135,7 +135,7 @@ class LocalBlocks<std::tuple<Ps...>> {
   [[gnu::always_inline]] explicit LocalBlocks(std::span<const Block> blocks) : blocks_(blocks) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       ((copies_[I] = blocks[I]), ...);
-    }(std::make_index_sequence < kCopies ? sizeof...(Ps) : 0 > ());
+    }(std::make_index_sequence<kCopies ? sizeof...(Ps) : 0>());
   }
   [[gnu::always_inline]] BlockRow row(std::size_t index) const {
     return {kCopies ? std::span<const Block>(copies_) : blocks_, index};

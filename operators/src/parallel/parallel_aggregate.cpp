@@ -156,7 +156,7 @@ class ParallelAggregate final : public Stage {
   }
 
   /// A worker's instance is made only once there is work for it, so a small input pays for none.
-  void make_all(std::unique_ptr<GroupAggregate> Worker::*instance) {
+  void make_all(std::unique_ptr<GroupAggregate> Worker::* instance) {
     for (std::size_t index = 0; index < all_.size(); ++index) {
       if (all_[index].*instance) continue;
       all_[index].*instance = make(index);
@@ -322,9 +322,8 @@ class ParallelAggregate final : public Stage {
 
   void push_by_key(const Input& input, std::size_t first, std::size_t rows, const Sink& sink) {
     make_all(&Worker::owned);
-    run(rows, [&](std::size_t index) {
-      route(all_[index], Share(input, RowRun{first, rows}.part(index, all_.size())));
-    });
+    run(rows,
+        [&](std::size_t index) { route(all_[index], Share(input, RowRun{first, rows}.part(index, all_.size()))); });
     run(rows, [&](std::size_t index) {
       GroupAggregate& own = *all_[index].owned;
       const Sink keep = [&](Batch batch) { changes_[index].batch = std::move(batch); };

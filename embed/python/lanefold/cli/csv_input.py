@@ -8,7 +8,6 @@ import sys
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +17,7 @@ from lanefold.cli.cells import Cells
 from lanefold.cli.reading import Loaded, Request, open_text, positions, table_of
 from lanefold.cli.text_types import Rules, rules_by_position, typed
 
-Records: TypeAlias = Iterator[tuple[int, list[str]]]
+type Records = Iterator[tuple[int, list[str]]]
 
 _DELIMITERS = ",;\t|"
 #: How far down the header may be.

@@ -2,11 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import TypeAlias
 
 from lanefold import _native
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
 def name_and_value(text: str) -> tuple[str, str]:

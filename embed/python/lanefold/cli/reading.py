@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import TextIO
 
 import pyarrow as pa
 
 from lanefold import _native
 
 #: Says where the file has a row, as "line 7".
-Place: TypeAlias = Callable[[int], str]
+type Place = Callable[[int], str]
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ The native module has the rules for each value. pyarrow converts only what it ca
 
 import math
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
 from lanefold import _native
 from lanefold.table._inference import infer_type
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
+type Column = pa.Array | pa.ChunkedArray
 
 _TEXTS = {pa.string(), pa.large_string(), pa.string_view()}
 _BYTES = {pa.binary(), pa.large_binary(), pa.binary_view()}

@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 from lanefold import _native
 from lanefold.table._adapter import Adapter
 from lanefold.table.udf import UserDefinedFunctionWrapper
-
-Result = TypeVar("Result")
 
 
 def key_of(function: UserDefinedFunctionWrapper) -> str:
@@ -41,7 +39,7 @@ class QueryCatalog:
         failures = [function.take_failure() for function in self._defined]
         return next((failure for failure in failures if failure is not None), None)
 
-    def run(self, action: Callable[..., Result], *arguments: Any) -> Result:
+    def run[Result](self, action: Callable[..., Result], *arguments: Any) -> Result:
         """Gives an Error that began in a Python function that function's exception, and traceback, as its cause."""
         if not self._defined:
             return action(*arguments)

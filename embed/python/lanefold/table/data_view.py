@@ -1,13 +1,9 @@
 """Large parts of an accumulator. In one process they are simply a list and a dict."""
 
 from collections.abc import Iterable, Mapping
-from typing import Generic, TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
-class ListView(list[V], Generic[V]):
+class ListView[V](list[V]):
     def get(self) -> Iterable[V]:
         return self
 
@@ -18,7 +14,7 @@ class ListView(list[V], Generic[V]):
         self.extend(values)
 
 
-class MapView(dict[K, V], Generic[K, V]):
+class MapView[K, V](dict[K, V]):
     """As in PyFlink's state, a missing key gives None, and removing one does nothing."""
 
     def __missing__(self, key: K) -> None:

@@ -21,7 +21,7 @@ def schema_of(plan: Plan) -> TableSchema:
 
 
 class CloseableIterator:
-    def __init__(self, rows: Generator[Row, None, None]) -> None:
+    def __init__(self, rows: Generator[Row]) -> None:
         self._rows = rows
 
     def __iter__(self) -> Self:
