@@ -42,7 +42,7 @@ void write_json(const std::string& path, std::span<const Outcome> outcomes, bool
     }
     root["workloads"].push_back(entry);
   }
-  if (!(std::ofstream(path) << root.dump() << std::endl)) throw Error(path + " cannot be written");
+  if (!(std::ofstream(path) << root.dump() << '\n' << std::flush)) throw Error(path + " cannot be written");
 }
 
 }  // namespace lanefold::bench

@@ -89,7 +89,7 @@ std::string get_name(const toml::table& table, std::string_view key) {
 
 /// Rewrites each run of name characters in `text`.
 template <class Replace>
-std::string replace_words(std::string_view text, Replace replace) {
+std::string replace_words(std::string_view text, const Replace& replace) {
   std::string result;
   while (!text.empty()) {
     const std::size_t size = std::min(text.find_first_not_of(kNameCharacters), text.size());

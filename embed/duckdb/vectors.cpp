@@ -78,7 +78,7 @@ std::optional<Value> constant_of(duckdb_vector vector, const Type& type, std::si
   ColumnBuilder builder(type);
   Source(vector).append(0, rows, builder);
   const Column& column = builder.view();
-  const Value first(column.at(0));
+  Value first(column.at(0));
   Value other;
   for (std::size_t row = 1; row < rows; ++row) {
     other.assign(column.at(row));

@@ -124,7 +124,7 @@ class SpareBlocks {
   std::mutex mutex_;
   Blocks staying_;
   Blocks lingering_;
-  std::atomic<std::chrono::milliseconds> lingering_time_{};
+  std::atomic<std::chrono::milliseconds> lingering_time_;
   pid_t reaped_in_ = 0;  ///< The process in which that thread runs, if it does.
 };
 

@@ -69,6 +69,7 @@ def test_data_that_is_changed_after_the_query_is_read_as_it_is_then(batch):
     assert rows(table) == [("a", 5)]
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")  # Other libraries have started threads.
 def test_a_forked_child_runs_a_query_that_its_parent_made(batch):
     table = sums(batch)
     if (child := os.fork()) == 0:

@@ -163,7 +163,7 @@ def test_json_values_arrive_whole(compare, text, call, options, expected):
         ('{"v":1}\n5', "line 2 is not an object"),
         ('{"v":1}\n{"v":true}', "true or false on line 2"),
         ('{"v":"25/12/25"}', "on line 1, which does not tell which part is the year"),
-        ("[" * 100_000, "recursion"),
+        ("[" * 100_000, "nested too deeply"),
     ],
     ids=lambda text: text[:20],
 )

@@ -22,7 +22,7 @@ class Spill {
   Spill(const Spill& other) { *this = other; }
   Spill(Spill&&) noexcept = default;
   Spill& operator=(const Spill& other) {
-    if (sum_ || other.sum_) assign(other);
+    if (this != &other && (sum_ || other.sum_)) assign(other);
     return *this;
   }
   Spill& operator=(Spill&&) noexcept = default;

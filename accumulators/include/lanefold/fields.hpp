@@ -1,4 +1,4 @@
-/// Reaches the fields of a plain struct, which C++20 has no direct way to list.
+/// Reaches the fields of a plain struct, which C++23 has no direct way to list.
 #pragma once
 
 #include <tuple>

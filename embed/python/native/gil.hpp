@@ -12,7 +12,7 @@ void watch_for_exit();
 
 /// Once its exit has begun, Python ends any other thread that asks for the GIL, as any Python code may. It unwinds the
 /// thread's stack, and a destructor or `catch (...)` of ours or of pyarrow's then aborts the process. A thread that has
-/// ever made one of these sleeps instead, as all do in Python 3.14.
+/// ever made one of these sleeps instead, as all do from Python 3.14 on.
 struct SleepsAtExit {
   SleepsAtExit();
 };

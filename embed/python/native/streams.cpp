@@ -59,7 +59,7 @@ class Stream {
   Stream(Stream&&) = default;
   Stream& operator=(Stream&&) = delete;
   ~Stream() {
-    if (is_inherited()) static_cast<void>(source_.release());
+    if (is_inherited()) std::ignore = source_.release();
   }
 
   const Schema& schema() const { return source_->schema; }

@@ -115,7 +115,7 @@ struct Spread {
     const double n = count.high;
     const double dividend = spread(n, total, squares);
     const double divisor = n * (n - LostDegrees) * unit_squared;
-    const double variance = (n > 1) & (dividend >= 0) & (divisor < 0x1p53) ? dividend / divisor : kUnsure;
+    const double variance = ((n > 1) & (dividend >= 0) & (divisor < 0x1p53)) ? dividend / divisor : kUnsure;
     return Root ? std::sqrt(variance) : variance;
   }
 };

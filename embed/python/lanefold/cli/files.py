@@ -80,5 +80,7 @@ def read(path: Path, kind: str, request: Request, options: argparse.Namespace) -
         raise _native.Error(f"{str(path)!r} is empty")
     try:
         return _READERS[kind](path.absolute(), request, options)
-    except (_native.Error, pa.ArrowException, OSError, UnicodeError, RecursionError) as error:
+    except RecursionError:
+        raise _native.Error(f"cannot read {str(path)!r} as {kind}: its values are nested too deeply") from None
+    except (_native.Error, pa.ArrowException, OSError, UnicodeError) as error:
         raise _native.Error(f"cannot read {str(path)!r} as {kind}: {' '.join(str(error).splitlines())}") from None

@@ -102,11 +102,10 @@ class SqlTest {
             "use lf_max_retracting",
             "SELECT lf_grumpy(v * 0 + 13) FROM sales",
             "grumpy failed: unlucky")
-        .forEach(
-            (query, cause) -> {
-              String said =
-                  Jobs.causes(assertThrows(Exception.class, () -> result(registered(), query)));
-              assertTrue(said.contains(cause), said);
-            });
+        .forEach((query, cause) -> {
+          String said =
+              Jobs.causes(assertThrows(Exception.class, () -> result(registered(), query)));
+          assertTrue(said.contains(cause), said);
+        });
   }
 }

@@ -110,13 +110,12 @@ public final class Lanefold {
   private static Table withUsualClasses(Table table) {
     return table.select(
         table.getResolvedSchema().getColumns().stream()
-            .map(
-                column ->
-                    Expressions.$(column.getName())
-                        .cast(
-                            TypeConversions.fromLogicalToDataType(
-                                column.getDataType().getLogicalType()))
-                        .as(column.getName()))
+            .map(column ->
+                Expressions.$(column.getName())
+                    .cast(
+                        TypeConversions.fromLogicalToDataType(
+                            column.getDataType().getLogicalType()))
+                    .as(column.getName()))
             .toArray(Expression[]::new));
   }
 
