@@ -141,7 +141,7 @@
         <configuration>
           <configLocation>google_checks.xml</configLocation>
           <violationSeverity>warning</violationSeverity>
-          <violationIgnore>MissingJavadocMethod</violationIgnore>
+          <violationIgnore>MissingJavadocMethod,PackageDeclaration</violationIgnore>
           <includeTestSourceDirectory>true</includeTestSourceDirectory>
           <testSourceDirectories>
             <directory>${lanefold.root}/tests/flink/java</directory>

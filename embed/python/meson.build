@@ -25,7 +25,8 @@ foreach interpreter : interpreters
   native_modules += interpreter.extension_module(
     '_native',
     native_sources,
-    dependencies: [lanefold_dep, interpreter.dependency(include_type: 'system'), dependency('pybind11', include_type: 'system')],
+    # pybind11 names the headers of the Python that it is installed in, so these must come before system headers.
+    dependencies: [lanefold_dep, interpreter.dependency().as_system('non-system'), dependency('pybind11', include_type: 'system')],
     link_args: '-Wl,--exclude-libs,ALL',
     override_options: optimized ? ['optimization=2'] : [],
     install: true,

@@ -127,8 +127,9 @@ void GroupValues::record(const GroupRows& rows) {
 /// A host puts each frame of a window together anew, and does not say that it is one. Only this shows it.
 void GroupValues::copy(const Recording& from, Recording& into) {
   constexpr std::size_t kManyRows = 256;
-  constexpr std::size_t kMostCopies = 1024;
-  if (from.rows.size() >= kManyRows && ++from.copies > kMostCopies) {
+  constexpr std::size_t kFewCopies = 16;
+  constexpr std::size_t kMostCopiedRows = 1024 * kManyRows;
+  if (from.rows.size() >= kManyRows && ++from.copies > std::max(kFewCopies, kMostCopiedRows / from.rows.size())) {
     fail(
         "without merge and a State that saves, each frame of a window is computed afresh, so frames may have only "
         "about 1,000 rows. Give the function those, or run the window in lanefold's own OVER");

@@ -4,7 +4,6 @@ import datetime
 import math
 import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
@@ -213,14 +212,8 @@ lanefold.duckdb.load(db)
 print(duckdb.__version__[0], db.sql("SELECT lf_upper('a'), lf_times(1.1, 3::UBIGINT) = 3.3").fetchone())
 db.execute("SELECT lf_weighted_avg(1, 1)").fetchall()
 """
-    path = os.pathsep.join([os.environ["LANEFOLD_OLD_DUCKDB"], os.environ["PYTHONPATH"]])
-    done = subprocess.run(
-        [sys.executable, "-c", program],
-        env={**os.environ, "PYTHONPATH": path},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    python = os.environ["LANEFOLD_PYTHON_OF_OLD_DUCKDB"]
+    done = subprocess.run([python, "-c", program], capture_output=True, text=True, check=False)
     assert done.stdout == "1 ('A', True)\n"
     assert "UserWarning: lanefold's aggregates need DuckDB 2.0" in done.stderr
     assert "weighted_avg needs DuckDB 2.0 or later" in done.stderr

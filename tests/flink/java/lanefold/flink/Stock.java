@@ -14,7 +14,7 @@ import org.apache.flink.table.functions.TableAggregateFunction;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.Collector;
 
-/** lanefold's functions as ordinary Java functions, on Flink's own operators. */
+/** Our functions as ordinary Java functions, on Flink's own operators. */
 public final class Stock {
   private Stock() {}
 

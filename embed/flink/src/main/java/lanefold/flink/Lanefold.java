@@ -25,7 +25,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.utils.TypeConversions;
 import org.apache.flink.types.Row;
 
-/** lanefold's functions in Apache Flink. {@link LanefoldOptions} has the settings. */
+/** Runs lanefold's functions in Apache Flink. {@link LanefoldOptions} has the settings. */
 public final class Lanefold {
   /** As much as one of Flink's own hash aggregations asks for. */
   private static final int MEMORY_WEIGHT = 128;

@@ -23,6 +23,7 @@ final class Native {
 
   private Native() {}
 
+  @SuppressWarnings("restricted")
   private static void load(String name) {
     String arch = System.getProperty("os.arch");
     try (InputStream library = Native.class.getResourceAsStream(arch + "/" + name)) {
