@@ -38,7 +38,10 @@ endforeach
 cpp.has_header('doctest/doctest.h', required: true)
 test_options = {
   'include_directories': manifest_includes['test_functions'],
-  'cpp_args': '-DLANEFOLD_TESTS="@0@"'.format(meson.current_source_dir()),
+  'cpp_args': [
+    '-DLANEFOLD_TESTS="@0@"'.format(meson.current_source_dir()),
+    cpp.get_id() == 'clang' ? '-Wno-#warnings' : [],  # Debian's doctest includes <ciso646> for it.
+  ],
   'dependencies': [lanefold_dep, dependency('nlohmann_json')],
   'override_options': optimized ? ['optimization=g'] : [],
   'build_by_default': false,

@@ -24,7 +24,7 @@ TEST_CASE("a large freed block lingers only if that is allowed, and only for its
   spare.let_linger(300ms);
   void* const block = take_from_system(kSize);
   spare.keep(block, kSize);
-  if constexpr (kIsSanitized) {
+  if (kIsSanitized) {
     CHECK(spare.take(kSize) == nullptr);  // The sanitizer must see every use after a free.
   } else {
     CHECK(is_mapped(block));

@@ -1,5 +1,6 @@
 # The C++ tests on an emulated AArch64. Its libraries are unpacked under build/, so the system gains no architecture.
-apt_needs g++-aarch64-linux-gnu qemu-user
+# Debian's cross GCC is too old, so Clang compiles, with that GCC's libraries.
+apt_needs clang-22 g++-aarch64-linux-gnu qemu-user
 root=$PWD/build/arm-root
 if [ ! -f "$root/cross.ini" ]; then
   mkdir -p "$root/lists/partial"
@@ -10,9 +11,9 @@ if [ ! -f "$root/cross.ini" ]; then
   for package in "$root"/*.deb; do dpkg-deb --extract "$package" "$root"; done
   cat >"$root/cross.ini" <<END
 [binaries]
-cpp = 'aarch64-linux-gnu-g++'
+cpp = ['clang++-22', '--target=aarch64-linux-gnu']
 ar = 'aarch64-linux-gnu-ar'
-pkgconfig = 'pkg-config'
+pkg-config = 'pkg-config'
 [properties]
 sys_root = '$root'
 pkg_config_libdir = ['$root/usr/lib/aarch64-linux-gnu/pkgconfig', '/usr/lib/pkgconfig', '/usr/share/pkgconfig']

@@ -4,7 +4,7 @@ pip_needs -r tests/requirements.txt
 ignored=$PWD/tests/suites/uninstrumented.txt
 [ -f build/asan/build.ninja ] || CXX="clang++-22 $(clang_flags)" meson setup build/asan -Db_sanitize=address,undefined -Db_lundef=false \
   -Doptimization=0 -Db_ndebug=false -Dbenchmarks=disabled -Dfuzzers=enabled \
-  -Dcpp_args="['-fsanitize-ignorelist=$ignored', '-fsanitize-coverage-ignorelist=$ignored']"
+  -Dcpp_args="['-Qunused-arguments', '-fsanitize-ignorelist=$ignored', '-fsanitize-coverage-ignorelist=$ignored']"
 ninja -C build/asan -j "$(nproc)" all tests/lanefold-tests tests/lanefold-fuzz
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # The sanitizer needs the address layout that it was built for.
