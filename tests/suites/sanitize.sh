@@ -9,7 +9,7 @@ ninja -C build/asan -j "$(nproc)" all tests/lanefold-tests tests/lanefold-fuzz
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # The sanitizer needs the address layout that it was built for.
 fixed() { setarch "$(uname -m)" -R "$@"; }
-fixed meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs
+fixed meson test -C build/asan --no-rebuild --suite cpp --print-errorlogs --timeout-multiplier 3
 grep -m 1 '^ISAs run' build/asan/meson-logs/testlog.txt
 grep '^\[doctest\] test cases' build/asan/meson-logs/testlog.txt
 
