@@ -60,7 +60,7 @@ void PairLog::drop_repeats(Pairs& pairs) {
   places_.reserve(pairs.size() * sizeof(std::uint32_t));
   auto* const places = reinterpret_cast<std::uint32_t*>(places_.data());
   for (; pairs.size() > 0; std::swap(pairs, unsettled_)) {
-    const int bits = std::min(std::bit_width(3 * pairs.size()), 32);
+    const int bits = std::min<int>(std::bit_width(3 * pairs.size()), 32);
     slots_.reserve(sizeof(std::uint32_t) << bits);
     auto* const slots = reinterpret_cast<std::uint32_t*>(slots_.data());
     hash_pairs(pairs, fresh_seeds(), bits, places);
