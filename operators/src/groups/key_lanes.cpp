@@ -69,6 +69,11 @@ void add_products(const KeyWord& word, std::size_t rows, bool first, std::uint64
   }
 }
 
+std::uint32_t home_of(std::uint32_t hash, int bits) { return hash >> (32 - bits); }
+std::uint32_t tag_of(std::uint32_t hash, int bits, std::uint32_t ids) {
+  return (hash << (bits - 3) | (ids + 1)) & ~ids;
+}
+
 void hash(Search& search) {
   alignas(64) std::array<std::uint64_t, kBlockRows> sums;
   const std::size_t rows = search.rows;
@@ -78,8 +83,8 @@ void hash(Search& search) {
   for (std::size_t row = 0; row < rows; ++row) {
     auto mixed = static_cast<std::uint32_t>(sums[row] ^ sums[row] >> 32) * 0x9E3779B1U;
     mixed = (mixed ^ mixed >> 15) * 0x85EBCA6BU;
-    search.places.homes[row] = mixed >> (32 - bits);
-    search.places.tags[row] = (mixed << (bits - 3) | (ids + 1)) & ~ids;
+    search.places.homes[row] = home_of(mixed, bits);
+    search.places.tags[row] = tag_of(mixed, bits, ids);
   }
   const bool is_distant = sizeof(std::uint32_t) << bits >= kPrefetchFromBytes;
 #pragma GCC unroll 8
@@ -225,15 +230,49 @@ unsigned slot_for(std::uint32_t home, unsigned empty) {
   });
 }
 
+[[gnu::always_inline]] inline void add_absent(Buckets buckets, std::uint32_t home, std::uint32_t slot) {
+  std::uint32_t at = Buckets::start_of(home);
+  unsigned empty = 0;
+  while ((empty = matching(buckets.slots + at, ~0U, 0)) == 0) at = buckets.next(at);
+  buckets.slots[at + slot_for(home, empty)] = slot;
+}
+
 void add(const Search& search, const GroupId* ids) {
   const Buckets buckets = search.buckets;
-  for (std::size_t row = 0; row < search.rows; ++row) {
-    const std::uint32_t home = search.places.homes[row];
-    std::uint32_t at = Buckets::start_of(home);
-    unsigned empty = 0;
-    while ((empty = matching(buckets.slots + at, ~0U, 0)) == 0) at = buckets.next(at);
-    buckets.slots[at + slot_for(home, empty)] = search.places.tags[row] | ids[row];
+  for (std::size_t row = 0; row < search.rows; ++row)
+    add_absent(buckets, search.places.homes[row], search.places.tags[row] | ids[row]);
+}
+
+/// Both tables are gone through from front to back.
+std::size_t spread(Buckets from, std::size_t first, std::size_t count, Buckets to, GroupId* strays) {
+  const std::uint32_t* const slots = from.slots + first;
+  const std::uint32_t ids = from.id_mask();
+  std::array<std::uint8_t, kBlockRows> is_settled;
+  for (std::size_t i = 0; i < count; ++i) is_settled[i] = slots[i] > ids ? 1 : 0;
+  std::size_t strayed = 0;
+  for (std::size_t at = 0; at < count; at += Buckets::kSlots) {
+    if (matching(from.slots + ((first + at - Buckets::kSlots) & (2 * ids + 1)), ~0U, 0) != 0) continue;
+    for (std::size_t i = at; i < at + Buckets::kSlots; ++i) {
+      strays[strayed] = slots[i] & ids;
+      strayed += std::exchange(is_settled[i], 0);
+    }
   }
+  std::array<std::uint32_t, kBlockRows> listed;
+  const std::size_t settled = list_marked(is_settled, count, listed.data());
+  Places places;
+  for (std::size_t i = 0; i < settled; ++i) {
+    const auto bucket = static_cast<std::uint32_t>((first + listed[i]) / Buckets::kSlots);
+    const auto high = static_cast<std::uint32_t>(std::uint64_t{bucket} << (35 - from.bits));
+    const std::uint32_t hash = high | slots[listed[i]] >> from.bits << 3;
+    places.homes[i] = home_of(hash, to.bits);
+    places.tags[i] = tag_of(hash, to.bits, to.id_mask()) | (slots[listed[i]] & ids);
+  }
+  // Neighbours share a bucket, and reading one that was just written would wait for that store.
+  constexpr std::size_t kStride = 16;
+  for (std::size_t start = 0; start < kStride; ++start) {
+    for (std::size_t i = start; i < settled; i += kStride) add_absent(to, places.homes[i], places.tags[i]);
+  }
+  return strayed;
 }
 
 void mark_changes(std::span<const KeyWord> words, std::size_t rows, std::uint8_t* __restrict changes) {
@@ -305,7 +344,8 @@ void text_words(const PaddedTexts& texts, std::size_t rows, std::span<std::uint6
 }  // namespace
 
 extern "C" const KeyLoops* LANEFOLD_ISA_ENTRY(lanefold_keys, LANEFOLD_ISA)() {
-  static constexpr KeyLoops kLoops{add_codes, pack, hash, find, find_or_add, add, mark_changes, text_sizes, text_words};
+  static constexpr KeyLoops kLoops{add_codes, pack,   hash,         find,       find_or_add,
+                                   add,       spread, mark_changes, text_sizes, text_words};
   return &kLoops;
 }
 

@@ -38,6 +38,8 @@ inline std::size_t stride_for(std::size_t rows) { return rows + 40; }
 struct Buckets {
   static constexpr std::size_t kSlots = 8;
   static constexpr std::uint32_t kVacated = 1;
+  /// A bucket's number and a tag together hold a hash's high bits: so many of its 32.
+  static constexpr int kKnownBits = 29;
 
   std::uint32_t* slots;
   int bits;  ///< Of the number of slots.
@@ -104,6 +106,9 @@ struct KeyLoops {
   void (*find_or_add)(const Search& search, std::span<const std::uint32_t> rows, IdPool& pool, GroupId* ids);
   /// For keys that are known to be absent.
   void (*add)(const Search& search, const GroupId* ids);
+  /// Copies the ids in `count` slots from `first` on, at most a block's, to a larger table. It reads no key, and so
+  /// lists the ids that may have overflowed from another bucket instead. Returns how many those are.
+  std::size_t (*spread)(Buckets from, std::size_t first, std::size_t count, Buckets to, GroupId* strays);
   /// Marks each row whose key differs from the one before, and the first.
   void (*mark_changes)(std::span<const KeyWord> words, std::size_t rows, std::uint8_t* changes);
   TextSizes (*text_sizes)(const PaddedTexts& texts, std::size_t rows);

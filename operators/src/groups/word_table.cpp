@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include <lanefold/accumulator.hpp>
 #include <lanefold/overload.hpp>
 
 #include "groups/text_hash.hpp"
@@ -275,12 +276,22 @@ std::size_t WordTable::fit_ranges(const std::vector<Bounds>& bounds, std::uint64
   return size;
 }
 
-std::size_t WordTable::choose_ranges(std::span<const GroupId> groups, std::size_t rows) {
+void WordTable::for_each_stored(const std::function<void(std::span<const GroupId>)>& visit) const {
+  for_each_part(ids_.end(), [&](std::size_t first, std::size_t size) {
+    std::array<GroupId, kBlockRows> groups;
+    std::iota(groups.begin(), groups.begin() + size, static_cast<GroupId>(first));
+    const auto is_free = [&](GroupId id) { return !ids_.is_used(id); };
+    const auto all = std::span(groups).first(size);
+    visit(ids_.size() == ids_.end() ? all : std::span(all.begin(), std::ranges::remove_if(all, is_free).begin()));
+  });
+}
+
+std::size_t WordTable::choose_ranges(std::size_t rows) {
   constexpr std::size_t kAlwaysDirect = std::size_t{1} << 16;
   // Up to this, a direct table is little larger than a hash table, and has no second miss.
   constexpr std::size_t kSlotsPerKey = 10;
-  const std::size_t limit = std::clamp(kSlotsPerKey * groups.size(), kAlwaysDirect, kMaxGroups / 2);
-  if (rows == 0 && groups.empty()) return 0;
+  const std::size_t limit = std::clamp(kSlotsPerKey * ids_.size(), kAlwaysDirect, kMaxGroups / 2);
+  if (rows == 0 && ids_.size() == 0) return 0;
   std::vector<Bounds> bounds(parts_.size());
   const auto include = [&](std::size_t count, auto value_of) {
     for (PartId part = 0; part < parts_.size(); ++part) {
@@ -296,7 +307,9 @@ std::size_t WordTable::choose_ranges(std::span<const GroupId> groups, std::size_
   };
   include(rows, [&]<class T>(T, PartId part, std::size_t row) { return load<T>(parts_[part].values, row); });
   if (rows > 0 && fit_ranges(bounds, 0, limit) == 0) return 0;
-  include(groups.size(), [&]<class T>(T, PartId part, std::size_t i) { return stored<T>(part)[groups[i]]; });
+  for_each_stored([&](std::span<const GroupId> groups) {
+    include(groups.size(), [&]<class T>(T, PartId part, std::size_t i) { return stored<T>(part)[groups[i]]; });
+  });
   const std::size_t roomy = fit_ranges(bounds, 1, limit);
   return roomy != 0 ? roomy : fit_ranges(bounds, 4, limit);
 }
@@ -304,33 +317,52 @@ std::size_t WordTable::choose_ranges(std::span<const GroupId> groups, std::size_
 void WordTable::rebuild(std::size_t rows, std::size_t more) {
   // Small tables grow in larger steps, since the room costs little.
   constexpr std::size_t kSmallSlots = std::size_t{1} << 15;
-  const std::vector<GroupId> groups = ids_.used();
-  const std::size_t direct = choose_ranges(groups, rows);
+  const std::size_t direct = choose_ranges(rows);
   const std::size_t needed =
       std::bit_ceil(std::clamp<std::size_t>(2 * (ids_.end() + std::max(more, rows)), 16, 2 * kMaxGroups));
-  const bool has_room = mode_ == Mode::Hashed && more > 0 && ids_.end() + more <= slots_.size() / 2;
-  const std::size_t hashed = has_room               ? slots_.size()
-                             : needed < kSmallSlots ? std::min(4 * needed, kSmallSlots)
-                                                    : needed;
+  const bool was_full = mode_ == Mode::Hashed && more > 0;
+  const std::size_t hashed = was_full && ids_.end() + more <= slots_.size() / 2 ? slots_.size()
+                             : needed < kSmallSlots                             ? std::min(4 * needed, kSmallSlots)
+                                                                                : needed;
   mode_ = Mode::Stale;
   vacated_ = 0;
-  slots_ = PageVector<std::uint32_t>();
-  if (direct == 0 && rows == 0 && groups.empty()) return;
-  slots_.resize(direct != 0 ? direct : hashed);
-  for (std::size_t first = 0; first < groups.size(); first += kBlockRows) {
-    const auto block = std::span(groups).subspan(first, std::min(kBlockRows, groups.size() - first));
-    if (direct != 0) {
-      std::array<std::uint32_t, kBlockRows> codes;
-      code_stored(block, codes.data());
-      for (std::size_t i = 0; i < block.size(); ++i) slots_[codes[i]] = block[i] + 1;
-    } else {
-      read_stored(block);
-      Search search(block_, block.size(), buckets(), table_, nullptr);
-      loops_.hash(search);
-      loops_.add(search, block.data());
-    }
+  if (was_full && direct == 0 && hashed >= slots_.size() && hashed <= std::size_t{1} << Buckets::kKnownBits) {
+    spread_to(hashed);
+  } else {
+    slots_ = PageVector<std::uint32_t>();
+    if (direct == 0 && rows == 0 && ids_.size() == 0) return;
+    slots_.resize(direct != 0 ? direct : hashed);
+    for_each_stored([&](std::span<const GroupId> block) { direct != 0 ? index_directly(block) : index_hashed(block); });
   }
   mode_ = direct != 0 ? Mode::Direct : Mode::Hashed;
+}
+
+void WordTable::spread_to(std::size_t slots) {
+  const Buckets old = buckets();
+  const PageVector<std::uint32_t> kept = std::exchange(slots_, PageVector<std::uint32_t>(slots));
+  std::array<GroupId, 2 * kBlockRows> strays;
+  std::size_t count = 0;
+  for_each_part(kept.size(), [&](std::size_t first, std::size_t size) {
+    count += loops_.spread(old, first, size, buckets(), &strays[count]);
+    if (count < kBlockRows / 2 && first + size < kept.size()) return;
+    for_each_part(std::exchange(count, 0), [&](std::size_t start, std::size_t listed) {
+      table_.prefetch({&strays[start], listed});
+      index_hashed({&strays[start], listed});
+    });
+  });
+}
+
+void WordTable::index_directly(std::span<const GroupId> groups) {
+  std::array<std::uint32_t, kBlockRows> codes;
+  code_stored(groups, codes.data());
+  for (std::size_t i = 0; i < groups.size(); ++i) slots_[codes[i]] = groups[i] + 1;
+}
+
+void WordTable::index_hashed(std::span<const GroupId> groups) {
+  read_stored(groups);
+  Search search(block_, groups.size(), buckets(), table_, nullptr);
+  loops_.hash(search);
+  loops_.add(search, groups.data());
 }
 
 }  // namespace lanefold

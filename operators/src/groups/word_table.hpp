@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -68,8 +69,13 @@ class WordTable {
 
   /// Makes room for the keys held, for the values of the block's `rows`, and for `more` keys.
   void rebuild(std::size_t rows, std::size_t more);
+  void spread_to(std::size_t slots);
+  void index_directly(std::span<const GroupId> groups);
+  void index_hashed(std::span<const GroupId> groups);
+  /// In blocks.
+  void for_each_stored(const std::function<void(std::span<const GroupId>)>& visit) const;
   /// Gives the size of a direct table, or 0 if that would be too large.
-  std::size_t choose_ranges(std::span<const GroupId> groups, std::size_t rows);
+  std::size_t choose_ranges(std::size_t rows);
   std::size_t fit_ranges(const std::vector<Bounds>& bounds, std::uint64_t growth, std::size_t limit);
 
   const KeyLoops& loops_;

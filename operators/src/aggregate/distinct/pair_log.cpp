@@ -89,7 +89,9 @@ void PairLog::drop_repeats(Pairs& pairs) {
 void PairLog::added() {
   constexpr std::size_t kRunsBetweenTrials = 15;
   constexpr std::size_t kFewestCompacted = 8 * kRunPairs;
-  if (newest_.size() < kRunPairs) return;
+  // A small input is sifted once, at its end.
+  if (newest_.size() < (has_sifted_ ? 1 : 3) * kRunPairs) return;
+  has_sifted_ = true;
   if (unsifted_runs_ > 0) {
     --unsifted_runs_;
   } else {
@@ -157,6 +159,7 @@ void PairLog::compact() {
   PairLog compacted;
   for_each_different([&](const Pairs& pairs) { compacted.seal(pairs); });
   compacted.unsifted_runs_ = unsifted_runs_;
+  compacted.has_sifted_ = true;
   *this = std::move(compacted);
 }
 

@@ -79,6 +79,7 @@ class PairLog {
   std::size_t sealed_ = 0;
   std::size_t sealed_at_check_ = 0;
   std::size_t unsifted_runs_ = 0;  ///< To come, since sifting the last one did not pay.
+  bool has_sifted_ = false;
   std::array<std::uint64_t, 2> part_seeds_{};
 
   Pairs part_;
