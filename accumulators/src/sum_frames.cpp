@@ -13,7 +13,8 @@ bool SumAccumulator::slide(const FrameRows& rows, Results& out) {
   cut(without_nulls(rows.entering));
   bool fits = misfits_.empty() && sums_->clear_of_spills(rows.entering);
   if (fits && rows.leaving.size > 0) {
-    sums_->hold_amounts(size);
+    sums_->hold_amounts();
+    std::swap(block_limbs_, held_limbs_);
     cut(without_nulls(rows.leaving));
     fits = misfits_.empty();
     if (fits) sums_->take_from_held(rows);
@@ -27,21 +28,24 @@ bool SumAccumulator::slide(const FrameRows& rows, Results& out) {
   return fits;
 }
 
-void SumTable::hold_amounts(std::size_t rows) {
+void SumTable::hold_amounts() {
   for (Limb& limb : limbs_) {
-    limb.held.resize(kLimbStride);
-    std::memcpy(limb.held.data(), std::exchange(limb.amounts, nullptr), rows * sizeof(std::int64_t));
+    limb.held = std::exchange(limb.amounts, nullptr);
+    std::swap(limb.scratch, limb.held_scratch);
   }
 }
 
 void SumTable::take_from_held(const FrameRows& rows) {
+  static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
   const std::size_t size = rows.entering.size;
   for (Limb& limb : limbs_) {
-    limb.held.resize(kLimbStride);  // The leaving rows may be the first to need it.
-    std::int64_t* __restrict held = limb.held.data();
-    const std::int64_t* const leaving = std::exchange(limb.amounts, held);
+    // The leaving rows may be the first to need the limb.
+    const std::int64_t* const entering = limb.held == nullptr ? kZeros.data() : limb.held;
+    limb.net.resize(kLimbStride);
+    std::int64_t* __restrict net = limb.net.data();
+    const std::int64_t* const leaving = std::exchange(limb.amounts, net);
     if (rows.left == nullptr) {
-      loops_.subtract(held, leaving, size);
+      loops_.subtract(entering, leaving, size, net);
       continue;
     }
     std::array<std::int64_t, kBlockRows + 1> before;
@@ -52,7 +56,8 @@ void SumTable::take_from_held(const FrameRows& rows) {
     sum = 0;
     const std::uint32_t* const left = rows.left;
 #pragma GCC unroll 4
-    for (std::size_t row = 0; row < size; ++row) held[row] += std::exchange(sum, before[left[row]]) - before[left[row]];
+    for (std::size_t row = 0; row < size; ++row)
+      net[row] = load<std::int64_t>(entering, row) + (std::exchange(sum, before[left[row]]) - before[left[row]]);
   }
 }
 

@@ -189,25 +189,14 @@ void SumTable::scan_limbs(std::size_t first_limb, const GroupId* groups, std::si
     out[i] = running(first_limb + i);
   }
   const std::size_t rows = last - first;
-  const auto scan_into = [&](auto total_of) {
+  const GroupId* const own = groups + first;
+  const std::size_t stride = table_.stride();
 #pragma GCC unroll 2
-    for (std::size_t row = 0; row < rows; ++row) {
-      const auto own = total_of(row);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t at = own[row] * stride;
 #pragma GCC unroll 4
-      for (std::size_t i = 0; i < Count; ++i) out[i][row] = own(i) += load<std::int64_t>(added[i], row);
-    }
-  };
-  if (groups == nullptr) {
-    std::array<std::int64_t, Count> only;  // Copies can stay in registers.
-    for (std::size_t i = 0; i < Count; ++i) only[i] = load<std::int64_t>(starts[i]);
-    scan_into([&](std::size_t /*row*/) { return [&](std::size_t i) -> std::int64_t& { return only[i]; }; });
-    for (std::size_t i = 0; i < Count; ++i) store(starts[i], 0, only[i]);
-  } else {
-    scan_into([&, stride = table_.stride(), own = groups + first](std::size_t row) {
-      return [&, at = own[row] * stride](std::size_t i) -> std::int64_t& {
-        return *reinterpret_cast<std::int64_t*>(starts[i] + at);
-      };
-    });
+    for (std::size_t i = 0; i < Count; ++i)
+      out[i][row] = *reinterpret_cast<std::int64_t*>(starts[i] + at) += load<std::int64_t>(added[i], row);
   }
   for (const std::int64_t* totals : out)
     has_large_totals_ = has_large_totals_ || !loops_.all_within(totals, rows, kTotalBits);
@@ -217,6 +206,11 @@ std::size_t SumTable::scan(const GroupRows& rows, const Step* steps, std::size_t
   lay_out();
   if (all_steps_emit({steps + first, steps + last})) {
     std::size_t limb = 0;
+    for (; rows.groups == nullptr && limb < limbs_.size(); ++limb) {
+      std::int64_t& total = totals(limb)[0];
+      if (!loops_.run_up(total, amounts(limb) + first, last - first, running(limb))) has_large_totals_ = true;
+      total = running(limb)[last - first - 1];
+    }
     for (; limb + 3 <= limbs_.size(); limb += 3) scan_limbs<3>(limb, rows.groups, first, last);
     if (limb + 2 == limbs_.size()) scan_limbs<2>(limb, rows.groups, first, last);
     if (limb + 1 == limbs_.size()) scan_limbs<1>(limb, rows.groups, first, last);

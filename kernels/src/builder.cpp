@@ -24,6 +24,8 @@ std::size_t entry_width(const Type& type) {
 
 bool is_fixed(Storage storage) { return storage != Storage::Text && storage != Storage::Cell; }
 
+}  // namespace
+
 void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> rows, void* to) {
   if (rows.empty()) return;
   if (rows.back() - rows.front() == rows.size() - 1) {
@@ -40,8 +42,6 @@ void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> 
     for (std::size_t i = 0, size = rows.size(); i < size; ++i) store(target, i, load<T>(source, listed[i]));
   });
 }
-
-}  // namespace
 
 ColumnBuilder::ColumnBuilder(const Type& type) : width_(entry_width(type)) {
   if (type.is_open()) throw Error("a column cannot have the open type " + to_string(type));

@@ -23,6 +23,7 @@ class FrameStacks final : public FrameMerger {
     const Strided<Newer> all = keys_[field_];
     if (!all_steps_emit({steps, rows.size})) return slide_in_steps(rows, steps, places, out);
     if (rows.groups != nullptr) {
+      if (states_.bytes() >= kPrefetchFromBytes) prefetch(places, rows.size);
       return slide_each(rows, places, out,
                         [all, keys = rows.groups](std::size_t row) -> Newer& { return all[keys[row]]; });
     }
@@ -59,6 +60,15 @@ class FrameStacks final : public FrameMerger {
                                         whole = enter(block, row, newer_of(row));
                                         return function_.get_value(std::as_const(whole));
                                       });
+  }
+
+  void prefetch(const RingRows& places, std::size_t rows) const {
+    const auto* const slots = reinterpret_cast<const State*>(states_.data());
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < rows; ++row) {
+      __builtin_prefetch(slots + places.oldest[row], 0, 2);
+      __builtin_prefetch(slots + places.slots[row], 1, 2);
+    }
   }
 
   void slide_in_steps(const GroupRows& rows, const Step* steps, const RingRows& places, ColumnBuilder& out) {

@@ -230,8 +230,44 @@ struct LimbLanes {
     return bits == 0;
   }
 
-  static void subtract(std::int64_t* __restrict from, const std::int64_t* amounts, std::size_t rows) {
-    for (std::size_t row = 0; row < rows; ++row) from[row] -= load<std::int64_t>(amounts, row);
+  static void subtract(const std::int64_t* from, const std::int64_t* amounts, std::size_t rows,
+                       std::int64_t* __restrict out) {
+    for (std::size_t row = 0; row < rows; ++row)
+      out[row] = load<std::int64_t>(from, row) - load<std::int64_t>(amounts, row);
+  }
+
+  /// Within a register, each lane gains the one before it, then the one two before, and so on.
+  static bool run_up(std::int64_t total, const std::int64_t* amounts, std::size_t rows, std::int64_t* __restrict out) {
+    constexpr std::uint64_t kHalfRange = std::uint64_t{1} << kTotalBits;
+    std::uint64_t reach = 0;
+    std::size_t row = 0;
+    if constexpr (lanes::kRegisterBytes >= 32) {
+      using Words = std::uint64_t __attribute__((vector_size(lanes::kRegisterBytes)));
+      constexpr std::size_t kLanes = lanes::kRegisterBytes / 8;
+      const auto picked = []<std::size_t... Lane>(Words words, auto source, std::index_sequence<Lane...>) {
+        return __builtin_shufflevector(words, Words{}, decltype(source){}(Lane)...);
+      };
+      const auto moved_up = [&]<std::size_t By>(Words words, std::integral_constant<std::size_t, By>) {
+        const auto source = [](std::size_t lane) { return lane < By ? kLanes + lane : lane - By; };
+        return picked(words, source, std::make_index_sequence<kLanes>());
+      };
+      Words before = Words{} + static_cast<std::uint64_t>(total);
+      Words reaches{};
+      for (; row + kLanes <= rows; row += kLanes) {
+        auto sums = load<Words>(amounts + row);
+        sums += moved_up(sums, std::integral_constant<std::size_t, 1>());
+        sums += moved_up(sums, std::integral_constant<std::size_t, 2>());
+        if constexpr (kLanes == 8) sums += moved_up(sums, std::integral_constant<std::size_t, 4>());
+        store(out + row, 0, sums + before);
+        reaches |= sums + before + kHalfRange;
+        before += sums[kLanes - 1];
+      }
+      total = static_cast<std::int64_t>(before[0]);
+      for (std::size_t lane = 0; lane < kLanes; ++lane) reach |= reaches[lane];
+    }
+    for (; row < rows; ++row)
+      reach |= static_cast<std::uint64_t>(out[row] = total += load<std::int64_t>(amounts, row)) + kHalfRange;
+    return reach >> (kTotalBits + 1) == 0;
   }
 
   static void split(const std::int64_t* amounts, std::size_t rows, std::int64_t* low, std::int64_t* __restrict high) {
@@ -242,7 +278,7 @@ struct LimbLanes {
     }
   }
 
-  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, all_zero, subtract, split};
+  static constexpr LimbLoops kLoops{scatter, apply_signs, all_within, all_zero, subtract, run_up, split};
 };
 
 }  // namespace lanefold

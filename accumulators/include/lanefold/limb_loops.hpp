@@ -42,7 +42,9 @@ struct LimbLoops {
   void (*apply_signs)(const std::int64_t* amounts, const std::int8_t* signs, std::size_t rows, std::int64_t* out);
   bool (*all_within)(const std::int64_t* numbers, std::size_t rows, int bits);
   bool (*all_zero)(const std::int64_t* numbers, std::size_t rows);
-  void (*subtract)(std::int64_t* from, const std::int64_t* amounts, std::size_t rows);
+  void (*subtract)(const std::int64_t* from, const std::int64_t* amounts, std::size_t rows, std::int64_t* out);
+  /// Gives the total after each row. False if one left its range.
+  bool (*run_up)(std::int64_t total, const std::int64_t* amounts, std::size_t rows, std::int64_t* out);
   /// Into the low 32 bits and the rest. `low` may be `amounts`.
   void (*split)(const std::int64_t* amounts, std::size_t rows, std::int64_t* low, std::int64_t* high);
 };

@@ -97,6 +97,7 @@ class SumAccumulator : public Accumulator {
   std::size_t float_count_ = 0;
   std::size_t misfits_seen_ = 0;  ///< Since the units were chosen.
 
+  Buffer held_limbs_;  ///< Of rows that enter a frame, while those that leave are cut.
   Buffer block_limbs_;
   PageVector<std::int64_t> unsure_totals_;
   std::array<double, kMaxLimbs> units_{};

@@ -60,8 +60,8 @@ class SumTable {
   std::size_t scan(const GroupRows& rows, const Step* steps, std::size_t first, std::size_t last);
   /// Follows the last `scan` of a block.
   void spill_large_totals(const GroupRows& rows);
-  /// Sets the amounts of entering rows aside, so that those of the leaving rows can be given.
-  void hold_amounts(std::size_t rows);
+  /// Sets the amounts of entering rows aside, so that those of the leaving rows can be given from other memory.
+  void hold_amounts();
   /// Leaves each entering row the amounts that were held, less those of the rows that it pushes out.
   void take_from_held(const FrameRows& rows);
   /// Whether none of the rows' groups has a spill. A frame's odd values leave again, so it moves spills to the limbs.
@@ -136,7 +136,9 @@ class SumTable {
     const std::int8_t* signs = nullptr;  ///< Of a count, in this block.
     PageVector<std::int64_t> scratch;
     PageVector<std::int64_t> running;
-    PageVector<std::int64_t> held;
+    const std::int64_t* held = nullptr;
+    PageVector<std::int64_t> held_scratch;
+    PageVector<std::int64_t> net;
   };
 
   std::size_t new_limb(std::size_t copy_of = kNoLimb);

@@ -53,6 +53,9 @@ template <std::size_t Moves = 1>
   return out + text.size();
 }
 
+/// Copies the values of these rows, which are each so many bytes wide.
+void gather(const void* from, std::size_t bytes, std::span<const std::uint32_t> rows, void* to);
+
 /// Appends values to a plainly encoded column. Typed calls must use the C++ type of the column's storage.
 class ColumnBuilder {
  public:

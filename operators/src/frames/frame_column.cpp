@@ -30,19 +30,10 @@ void scatter_values(const void* from, std::size_t bytes, SlotList list, void* to
 }
 
 void gather_values(const void* from, std::size_t bytes, SlotList list, void* to) {
-  const std::span slots = list.slots;
-  if (list.are_consecutive) {
-    return for_each_run(slots, [&](std::size_t first, std::size_t count) {
-      std::memcpy(static_cast<char*>(to) + first * bytes, static_cast<const char*>(from) + slots[first] * bytes,
-                  count * bytes);
-    });
-  }
-  visit_width(bytes, [&]<class T>(T) {
-    const std::uint32_t* const listed = slots.data();
-    const void* const source = from;  // Copies, which no store can change.
-    void* const target = to;
-#pragma GCC unroll 4
-    for (std::size_t i = 0, end = slots.size(); i < end; ++i) store(target, i, load<T>(source, listed[i]));
+  if (!list.are_consecutive) return gather(from, bytes, list.slots, to);
+  for_each_run(list.slots, [&](std::size_t first, std::size_t count) {
+    std::memcpy(static_cast<char*>(to) + first * bytes, static_cast<const char*>(from) + list.slots[first] * bytes,
+                count * bytes);
   });
 }
 

@@ -184,8 +184,9 @@ void FrameRings::advance_range(const GroupId* keys, const std::int64_t* times, s
     const std::uint32_t end = out.left[i];
     out.oldest[i] = ring.slot(oldest);
     do {
-      for (std::uint32_t at = 0; at < kAtOnce; ++at)
-        out.leaving_slots[std::size_t{listed} + at] = ring.slot(oldest - end + listed + at);
+      using Slots = std::uint32_t __attribute__((vector_size(kAtOnce * sizeof(std::uint32_t))));
+      const Slots positions = Slots{0, 1, 2, 3} + (oldest - end + listed);
+      store(&out.leaving_slots[listed], 0, (positions & (ring.capacity - 1)) + ring.start);
     } while ((listed += kAtOnce) < end);
   }
 }
