@@ -22,6 +22,7 @@ suites = {
     'operators/shortcuts_test.cpp',
     'operators/state_test.cpp',
     'operators/threads_test.cpp',
+    'operators/window_threads_test.cpp',
     'operators/windows_test.cpp',
   ],
   'embed': ['embed/c_test.cpp'],
@@ -51,6 +52,7 @@ test_options += {'link_with': support}
 unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
 thread_sources = ['operators/distinct_test.cpp', 'operators/frames_test.cpp', 'operators/group_table_test.cpp', 'operators/threads_test.cpp']
+thread_sources += 'operators/window_threads_test.cpp'
 executable('lanefold-thread-tests', 'main.cpp', thread_sources, kwargs: test_options)
 
 if get_option('fuzzers').enabled()

@@ -146,33 +146,23 @@ void export_with_children(const Column& column, const std::vector<Column>& child
 }
 
 Column kind_codes(const Batch& batch) {
-  if (batch.kinds) return *batch.kinds;
+  if (batch.kinds) {
+    Column codes = *batch.kinds;
+    codes.children.clear();
+    return codes;
+  }
   ColumnBuilder inserts(TypeId::TinyInt);
   std::fill_n(static_cast<RowKind*>(inserts.extend(batch.size)), batch.size, RowKind::Insert);
   return inserts.finish();
 }
 
-/// Every name has two bytes, so the offsets are known without appending row by row.
-Column kind_names(const Batch& batch) {
-  const std::size_t rows = batch.size;
-  if (rows > std::numeric_limits<std::int32_t>::max() / 2) fail("the row kinds pass the limit of 2 GiB in one batch");
-  const auto name_of = [](RowKind kind) { return load<std::uint16_t>(to_string(kind).data(), 0); };
-  const std::array names{name_of(RowKind{0}), name_of(RowKind{1}), name_of(RowKind{2}), name_of(RowKind{3})};
-
-  const auto buffer = std::make_shared<Buffer>();
-  char* offsets = buffer->extend(4 * (rows + 1) + 2 * rows);
-  char* text = offsets + 4 * (rows + 1);
-  for (std::uint32_t row = 0, end = 0; row <= rows; ++row, end += 2) store(offsets, row, end);
-  if (const RowKind* codes = batch.kind_codes()) {
-    for (std::size_t row = 0; row < rows; ++row) {
-      std::uint16_t name = 0;  // Compilers put this on lanes, but not a lookup.
-      for (std::uint8_t code = 0; code < 4; ++code) name |= codes[row] == RowKind{code} ? names[code] : 0;
-      store(text, row, name);
-    }
-  } else {
-    for (std::size_t row = 0; row < rows; ++row) store(text, row, names[0]);
+Column kind_names(const Batch& whole) {
+  Batch batch{whole.size, {}, whole.kinds};
+  if (!batch.kinds || batch.kinds->children.empty()) {
+    make_room_for_kind_names(batch);
+    write_kind_names(batch, 0, batch.size);
   }
-  return {.type = TypeId::String, .size = rows, .values = offsets, .text = text, .owner = buffer};
+  return batch.kinds->children[0].slice(batch.kinds->offset, batch.size);
 }
 
 }  // namespace
@@ -227,6 +217,37 @@ Batch BatchImporter::import(ArrowArray* array) const {
     batch.columns.erase(batch.columns.begin() + *kind_position_);
   }
   return batch;
+}
+
+// The names are a child of the codes, so that they follow a slice as the field of a ROW does.
+void make_room_for_kind_names(Batch& batch) {
+  const std::size_t rows = batch.size;
+  if (rows > std::numeric_limits<std::int32_t>::max() / 2) fail("the row kinds pass the limit of 2 GiB in one batch");
+  const auto buffer = std::make_shared<Buffer>();
+  char* const offsets = buffer->extend(4 * (rows + 1) + 2 * rows);
+  store(offsets, 0, std::uint32_t{0});
+  Column codes = kind_codes(batch);
+  codes.values = static_cast<const RowKind*>(codes.values) + std::exchange(codes.offset, 0);
+  codes.children = {
+      {.type = TypeId::String, .size = rows, .values = offsets, .text = offsets + 4 * (rows + 1), .owner = buffer}};
+  batch.kinds = std::move(codes);
+}
+
+/// Every name has two bytes, so the offsets are known without appending row by row.
+void write_kind_names(const Batch& batch, std::size_t first, std::size_t rows) {
+  const auto name_of = [](RowKind kind) { return load<std::uint16_t>(to_string(kind).data(), 0); };
+  const std::array names{name_of(RowKind{0}), name_of(RowKind{1}), name_of(RowKind{2}), name_of(RowKind{3})};
+  const Column& room = batch.kinds.value().children[0];
+  void* const ends = static_cast<std::uint32_t*>(const_cast<void*>(room.values)) + first + 1;
+  for (std::uint32_t row = 0, end = 2 * static_cast<std::uint32_t>(first); row < rows; ++row)
+    store(ends, row, end += 2);
+  char* const text = const_cast<char*>(room.text) + 2 * first;
+  const RowKind* const codes = batch.kind_codes() + first;
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::uint16_t name = 0;  // Compilers put this on lanes, but not a lookup.
+    for (std::uint8_t code = 0; code < 4; ++code) name |= codes[row] == RowKind{code} ? names[code] : 0;
+    store(text, row, name);
+  }
 }
 
 void export_column(const Column& column, ArrowArray* out) { export_with_children(column, column.children, out); }

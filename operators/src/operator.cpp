@@ -5,6 +5,7 @@
 
 #include "groups/memory_guard.hpp"
 #include "input_checks.hpp"
+#include "parallel/workers.hpp"
 #include "plan/plan.hpp"
 
 namespace lanefold {
@@ -15,9 +16,8 @@ class LazyRun {
  public:
   using Pull = std::function<std::optional<Batch>()>;
 
-  /// With `cuts`, it pushes only as many rows as are likely to give a few batches.
-  LazyRun(std::shared_ptr<Operator> op, Pull pull, bool cuts)
-      : op_(std::move(op)), pull_(std::move(pull)), cuts_(cuts) {}
+  LazyRun(std::shared_ptr<Operator> op, Pull pull, const Plan& plan)
+      : op_(std::move(op)), pull_(std::move(pull)), plan_(plan) {}
 
   std::optional<Batch> operator()() {
     while (ready_.empty() && !has_ended_) step();
@@ -34,19 +34,33 @@ class LazyRun {
     std::optional<Batch> batch = rest_ ? std::exchange(rest_, std::nullopt) : pull_();
     has_ended_ = !batch;
     if (!batch) return op_->finish(keep);
-    if (cuts_ && batch->size > most_rows_) {
+    if (plan_.wants_small_batches && batch->size > most_rows_) {
       rest_ = batch->slice(most_rows_, batch->size - most_rows_);
       batch = batch->slice(0, most_rows_);
     }
     op_->push(*batch, keep);
+    name_kinds_on_threads(given);
     const std::size_t fitting = 4 * kOutputRows * std::max<std::size_t>(batch->size, 1) / (given + 1);
     most_rows_ = std::clamp<std::size_t>(std::min(fitting, 2 * most_rows_), 1, kOutputRows / 4);
   }
 
+  /// A stream is there to be exported, which would do this on one thread.
+  void name_kinds_on_threads(std::size_t rows) {
+    Stage& last = *plan_.stages.back();
+    if (last.workers() == nullptr || !last.output().updating || rows < kRowsWorthThreads) return;
+    for (Batch& batch : ready_) make_room_for_kind_names(batch);
+    last.in_parts(rows, [&](std::size_t part, std::size_t parts) {
+      for (const Batch& batch : ready_) {
+        const RowRun own = RowRun{0, batch.size}.part(part, parts);
+        write_kind_names(batch, own.first, own.size);
+      }
+    });
+  }
+
   std::shared_ptr<Operator> op_;
   Pull pull_;
-  bool cuts_;
-  std::size_t most_rows_ = kBlockRows / 2;
+  const Plan& plan_;
+  std::size_t most_rows_ = kBlockRows / 2;  ///< For a plan that wants small batches: likely to give a few of output.
   std::optional<Batch> rest_;
   std::deque<Batch> ready_;
   bool has_ended_ = false;
@@ -194,8 +208,8 @@ std::vector<Batch> run(Operator& op, std::span<const Batch> input) {
 BatchStream run_lazily(std::shared_ptr<Operator> op, BatchStream input) {
   Schema schema = op->output_schema();
   if (input.feed_operator) input.feed_operator(op->columns_read());
-  const bool cuts = op->chain_->plan.wants_small_batches;
-  return {std::move(schema), LazyRun(std::move(op), std::move(input.next), cuts)};
+  const Plan& plan = op->chain_->plan;
+  return {std::move(schema), LazyRun(std::move(op), std::move(input.next), plan)};
 }
 
 }  // namespace lanefold

@@ -27,6 +27,8 @@ struct RowRun {
 /// Does one part of so many.
 using PartTask = std::function<void(std::size_t part, std::size_t parts)>;
 
+class Workers;
+
 /// Runs one query of an operator's chain.
 class Stage {
  public:
@@ -42,8 +44,10 @@ class Stage {
   virtual void explain(std::string& text) const = 0;
   virtual std::size_t bytes() const { return 0; }
 
-  /// Lends the stage's threads, if it has any, to work on so many rows.
-  virtual void in_parts(std::size_t /*rows*/, const PartTask& task) { task(0, 1); }
+  /// Null if it has no threads.
+  virtual Workers* workers() { return nullptr; }
+  /// Lends them to work on so many rows: a part for each, or a single one if the rows are few.
+  void in_parts(std::size_t rows, const PartTask& task);
   /// Whether `push` calls `check_rows` itself, when the rows are in the cache anyway.
   virtual bool checks_rows() const { return false; }
   virtual void push(const Input& input, const Sink& sink) = 0;
@@ -81,8 +85,7 @@ std::vector<bool> columns_among(const Schema& schema, const Names& names);
 StagePointer make_stage(Binder& binder, const Select& query, bool in_small_batches);
 /// Input columns that are not `wanted` may be given with a type and a size, but no buffers.
 StagePointer make_stage(Binder& binder, const Lateral& query, const Names& wanted);
-StagePointer make_stage(Binder& binder, const Over& query, const Names& wanted);
-StagePointer make_stage(Binder& binder, const Window& query);
+StagePointer make_stage(Binder& binder, const Over& query, const Names& wanted, bool on_threads);
 StagePointer make_stage(Binder& binder, const Sort& query);
 
 /// Builds the batches that a stage gives.

@@ -33,7 +33,8 @@ Table table_of(const Readings& shape) {
   return table("t BIGINT, k BIGINT, v BIGINT, x DOUBLE, s STRING", rows);
 }
 
-/// The output, with a restore half way, and then the state that was saved there.
+/// The output, with a restore early and one half way, and then the state that was last saved. A restored job has
+/// threads.
 Lines history(Job& job, const Table& input, const Over& query) {
   Operator op(catalog(), job, input.schema, {query});
   Table output{op.output_schema(), {}};
@@ -41,7 +42,7 @@ Lines history(Job& job, const Table& input, const Over& query) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < input.batches.size(); ++i) {
     op.push(input.batches[i], keep);
-    if (i == input.batches.size() / 2) op.restore(parts = op.save({3}));
+    if (i == 0 || i == input.batches.size() / 2) op.restore(parts = op.save({3}));
   }
   op.finish(keep);
   Lines told = lines(output);
@@ -89,6 +90,12 @@ TEST_CASE("threads share out the keys of frames") {
       CHECK(agreeing(input, query, unit == FrameUnit::Rows ? 2 : 3)[FastPath::SharedFrames] > 0);
     }
   }
+}
+
+TEST_CASE("one long frame is the row engine's as its ring wraps") {
+  const Table input = in_batches(table_of({12'000, 1, 0}), 2500);
+  for (const std::int64_t preceding : {32, 255, 256, 1300})
+    agreeing(input, {{}, {"max(t % 1009)", "min(x)", "sum(x)", "avg(v)"}, {"t", 0}, FrameUnit::Rows, preceding});
 }
 
 TEST_CASE("a frame's sums are fast again once an odd value has left") {

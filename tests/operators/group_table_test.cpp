@@ -45,6 +45,17 @@ TEST_CASE("keys of a small range are not hashed, until one leaves the range") {
     CHECK(agreeing(keys(far), {query})[FastPath::DirectKeys] == 3);
 }
 
+TEST_CASE("a hash table that grows from its own slots keeps every key, as others leave") {
+  std::vector<Row> rows;
+  const auto key = [](std::int64_t number) { return number * number * 1'000'003; };
+  for (std::int64_t row = 0; row < 50'000; ++row) {
+    rows.push_back({"+I", key(row), row});
+    rows.push_back({"+I", key(row / 2 / 3 * 3), 1});
+    if (row % 3 == 0 && row > 5000) rows.push_back({"-D", key(row - 5000), row - 5000});
+  }
+  CHECK(agreeing(changelog("k BIGINT, v BIGINT", rows), {Aggregate{{"k"}, {"sum(v)"}}})[FastPath::DirectKeys] == 0);
+}
+
 TEST_CASE("sorted keys are looked up and added a run at a time") {
   const Table input = generated("k BIGINT, v BIGINT, x DOUBLE", 20'000, [](std::int64_t row) {
     return Row{(row / 37) << 40, row % 7 == 0 ? kNull : Value(row), 0.1 * static_cast<double>(row)};
@@ -170,6 +181,14 @@ TEST_CASE("threads share out the DISTINCT values of few groups") {
     const Aggregate query{keys, {"count(DISTINCT v)", "sum(v)", "avg(DISTINCT v)", "count(DISTINCT s)"}};
     for (const std::size_t threads : {2U, 3U}) CHECK(agreeing(input, {query}, threads)[FastPath::ExchangedValues] == 1);
   }
+}
+
+TEST_CASE("the DISTINCT values of many groups go straight to their keys' owners") {
+  const Table input = generated("k BIGINT, v BIGINT", 170'000,
+                                [](std::int64_t row) { return Row{scrambled(row, 500), scrambled(row / 2, 300)}; });
+  FastPathCounts paths = agreeing(input, {Aggregate{{"k"}, {"count(DISTINCT v)"}}}, 2);
+  CHECK(paths[FastPath::RoutedRows] > 0);
+  CHECK(paths[FastPath::LocalTables] == 0);
 }
 
 TEST_CASE("a key expression runs once a row, on any number of threads") {

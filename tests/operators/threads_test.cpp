@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <thread>
 
 #include "support/model.hpp"
 
@@ -51,6 +52,55 @@ TEST_CASE("exact merges are the same whether threads split rows, split keys, or 
     check_same_as_one_thread(input, {Aggregate{keys, {"sum(x)", "count(*)", "max(b)"}}});
     if (keys.size() < 2) check_same_as_one_thread(input, {Aggregate{keys, {"top_n(b, 3, x)"}}});
   }
+}
+
+TEST_CASE("threads save and restore many groups, and call the host's function on the host's thread") {
+  const Table input = sample_table(schema_of("a BIGINT, s STRING, x DOUBLE"), 150'000, 1);
+  const Aggregate query{{"a", "s"}, {"sum(x)", "last_value(s)"}};
+  Job alone;
+  const Lines expected = sorted(lines(run(alone, input, {query})));
+  REQUIRE(expected.size() > 70'000);
+  const auto by_host = [host = std::this_thread::get_id()](const Batch& keys) {
+    CHECK((std::this_thread::get_id() == host));
+    return key_groups_of(keys, 7);
+  };
+  for (const KeyGroups& groups : {KeyGroups{1}, KeyGroups{7}, KeyGroups{7, by_host}}) {
+    Job job{.threads = 3};
+    Operator op(catalog(), job, input.schema, {query});
+    for (const Batch& batch : input.batches) op.push(batch, nullptr);
+    std::vector<std::string> parts = op.save(groups);
+    Job restoring{.threads = groups.assign ? 1U : 2U};
+    Operator restored(catalog(), restoring, input.schema, {query});
+    restored.restore(parts);
+    CHECK((sorted(lines({op.output_schema(), run(restored, {})})) == expected));
+    parts.back()[100] ^= 1;
+    CHECK(error_of([&] { op.restore(parts); }) == Mentions{"checksum"});
+  }
+}
+
+TEST_CASE("row kinds that threads have spelled out are exported with their rows, in any slice") {
+  Random random(3);
+  const Table input = changelog(kModelFields, random_changelog(random, 30000, 500, 30));
+  Job job{.threads = 3};
+  auto op = std::make_shared<Operator>(catalog(), job, input.schema,
+                                       std::vector<Query>{Aggregate{{"k"}, {"count()"}, Emission::PerRow}});
+  const BatchStream changes = run_lazily(
+      op, {input.schema, [batch = std::optional(input.batches[0])]() mutable { return std::exchange(batch, {}); }});
+  std::size_t rows = 0;
+  while (const std::optional<Batch> whole = changes.next()) {
+    REQUIRE(whole->kinds.value().children.size() == 1);
+    const Batch part = whole->slice(3, whole->size - 5);
+    for (const KindsAs form : {KindsAs::Text, KindsAs::Codes}) {
+      Released<ArrowSchema> schema;
+      ArrowArray array;
+      export_schema(changes.schema, &schema.value, form);
+      export_batch(part, changes.schema, &array, form);
+      CHECK((lines({changes.schema, {BatchImporter(schema.value, "op").import(&array)}}) ==
+             lines({changes.schema, {part}})));
+    }
+    rows += whole->size;
+  }
+  CHECK(rows > input.rows());
 }
 
 TEST_CASE("a failure on any thread, or in the sink, stops them all") {

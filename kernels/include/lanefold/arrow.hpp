@@ -61,6 +61,11 @@ enum class KindsAs : std::uint8_t { Text, Codes };
 void export_schema(const Schema& schema, ArrowSchema* out, KindsAs kinds = KindsAs::Text);
 void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out, KindsAs kinds = KindsAs::Text);
 
+/// Spelling out the row kinds is the one pass over rows that an export makes. These do it beforehand: first the one,
+/// and then the other for every row, which threads may share.
+void make_room_for_kind_names(Batch& batch);
+void write_kind_names(const Batch& batch, std::size_t first, std::size_t rows);
+
 /// Batches that are pulled one at a time, until `next` gives none.
 struct BatchStream {
   Schema schema;

@@ -2,9 +2,9 @@
 
 namespace lanefold {
 
-FrameTeam::FrameTeam(Binder& binder, const Over& query, const Schema& input, std::size_t time_column)
+FrameTeam::FrameTeam(Binder& binder, const Over& query, const Schema& input, std::size_t time_column, bool on_threads)
     : job_(binder.job()), reads_times_(query.unit == FrameUnit::Range) {
-  if (job_.threads > 1 && !query.keys.empty()) workers_.emplace(job_);
+  if (on_threads) workers_.emplace(job_);
   const std::size_t size = workers_ ? workers_->size() : 1;
   for (std::size_t i = 0; i < size; ++i) {
     Binder own(binder.catalog(), workers_ ? workers_->job(i) : job_, input);
@@ -26,7 +26,6 @@ std::size_t FrameTeam::bytes() const {
 
 void FrameTeam::explain(std::string& text) const {
   for (const auto& call : first().calls()) call->calls().explain(text);
-  if (workers_) text += "  on " + std::to_string(members_.size()) + " threads\n";
 }
 
 void FrameTeam::close() {

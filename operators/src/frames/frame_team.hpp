@@ -20,10 +20,11 @@ class FrameTeam {
   /// Takes rows [first, first + results' size) with each call's results.
   using Give = std::function<void(RowRun rows, std::vector<Column> results)>;
 
-  FrameTeam(Binder& binder, const Over& query, const Schema& input, std::size_t time_column);
+  FrameTeam(Binder& binder, const Over& query, const Schema& input, std::size_t time_column, bool on_threads);
 
   /// Its calls evaluate all arguments, on the caller's thread.
   Frames& first() const { return *members_[0].frames; }
+  Workers* workers() { return workers_ ? &*workers_ : nullptr; }
   Home home_of(GroupId key) const;
   std::size_t bytes() const;
   void explain(std::string& text) const;

@@ -39,12 +39,12 @@ bool are_in_order(const Column& column, RowRun rows, std::int64_t lowest) {
 
 }  // namespace
 
-OverStage::OverStage(Binder& binder, const Over& query, const Names& wanted)
+OverStage::OverStage(Binder& binder, const Over& query, const Names& wanted, bool on_threads)
     : KeyedStage(binder, query.keys, query.idle_ttl),
       clock_(input_, query.time),
       preceding_(query.preceding),
       has_keys_(!query.keys.empty()),
-      team_(binder, checked(query, input_), input_, clock_.column()),
+      team_(binder, checked(query, input_), input_, clock_.column(), on_threads),
       layout_(team_.first().layout()),
       passed_(places_of_wanted(input_, wanted, layout_)),
       waiting_(layout_, has_keys_, query.unit == FrameUnit::Range),
@@ -285,8 +285,8 @@ bool OverStage::expire_key(GroupId key) {
   return true;
 }
 
-StagePointer make_stage(Binder& binder, const Over& query, const Names& wanted) {
-  return std::make_unique<OverStage>(binder, query, wanted);
+StagePointer make_stage(Binder& binder, const Over& query, const Names& wanted, bool on_threads) {
+  return std::make_unique<OverStage>(binder, query, wanted, on_threads);
 }
 
 }  // namespace lanefold

@@ -11,10 +11,11 @@ namespace lanefold {
 /// and enters its key's frame in time order. over_state.cpp has the saving and restoring.
 class OverStage final : public KeyedStage {
  public:
-  OverStage(Binder& binder, const Over& query, const Names& wanted);
+  OverStage(Binder& binder, const Over& query, const Names& wanted, bool on_threads);
 
   void explain(std::string& text) const override;
   std::size_t bytes() const override;
+  Workers* workers() override { return team_.workers(); }
   void push(const Input& input, const Sink& sink) override;
   bool advance_watermark(std::int64_t watermark, const Sink& sink) override;
   std::int64_t watermark() const override { return released_until_; }

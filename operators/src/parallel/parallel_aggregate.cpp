@@ -9,16 +9,15 @@
 #include "aggregate/group_aggregate.hpp"
 #include "parallel/distinct_exchange.hpp"
 #include "parallel/joined_batch.hpp"
-#include "parallel/ordered_changes.hpp"
+#include "parallel/ordered_output.hpp"
 #include "parallel/router.hpp"
+#include "parallel/shared_states.hpp"
 #include "parallel/table_choice.hpp"
 #include "parallel/workers.hpp"
 
 namespace lanefold {
 namespace {
 
-/// Few enough that a worker's routed rows stay in the cache until their owners read them.
-constexpr std::size_t kRoutedRows = 32 * kBlockRows;
 constexpr std::size_t kFirstLocalRows = 128 * kBlockRows;
 constexpr std::size_t kMostLocalRows = 512 * kBlockRows;
 /// Up to this many rows, times the keys and calls that each goes through, one table is done before a second would pay.
@@ -27,8 +26,6 @@ constexpr std::size_t kTrialRows = 3 * kBlockRows;
 static_assert(2 * kTrialRows <= kRowsWorthThreads);
 /// Up to this many groups, one thread combines them sooner than all could share them out.
 constexpr std::size_t kGroupsCombinedAlone = 16 * kBlockRows;
-/// The same where the first table has half as many already, as with two threads.
-constexpr std::size_t kGroupsJoiningAlone = 256 * kBlockRows;
 /// With fewer, chance gives one owner far more work than another.
 constexpr std::size_t kGroupsForEachOwner = 32;
 
@@ -46,7 +43,7 @@ struct Worker {
   Router router;
   std::vector<ColumnBuilder> computed_keys;
   Batch routed;
-  std::vector<std::uint32_t> origins;  ///< Of the routed rows, in the input batch.
+  PageVector<std::uint32_t> origins;  ///< Of the routed rows, in the input batch.
   std::vector<Batch> output;
 };
 
@@ -87,7 +84,7 @@ class ParallelAggregate final : public Stage {
     return total;
   }
 
-  void in_parts(std::size_t rows, const PartTask& task) override { workers_.in_parts(rows, task); }
+  Workers* workers() override { return &workers_; }
   bool checks_rows() const override { return true; }
   void push(const Input& input, const Sink& sink) override {
     if (query_.idle_ttl > 0) now_ = job_.clock();
@@ -114,7 +111,7 @@ class ParallelAggregate final : public Stage {
       workers_.stop_threads();
       return workers_.run_here([&](std::size_t index) { index == 0 ? first_->finish(sink) : void(); });
     }
-    run(query_.emission == Emission::AtEnd ? total_size() : 0, [&](std::size_t index) {
+    workers_.run_for(query_.emission == Emission::AtEnd ? total_size() : 0, [&](std::size_t index) {
       Worker& worker = all_[index];
       if (worker.owned && (index == 0 || !query_.keys.empty()))
         worker.owned->finish([&](Batch batch) { worker.output.push_back(std::move(batch)); });
@@ -133,18 +130,14 @@ class ParallelAggregate final : public Stage {
   std::vector<Field> key_fields() const override { return first_->key_fields(); }
   void prepare_to_save() override { combine_locals(); }
   void save(const Sink& states) override {
-    for_each_instance([&](GroupAggregate& instance) { instance.save(states); });
+    save_on_threads(workers_, total_size(), states, [&](std::size_t index, const Sink& own) {
+      if (all_[index].owned) all_[index].owned->save(own);
+      if (all_[index].local) all_[index].local->save(own);
+    });
   }
   void restore(const Batch& states) override {
     make_all(&Worker::owned);
-    Router& router = all_[0].router;
-    router.add(states, query_.keys.size());
-    router.sort();
-    const Batch sorted = router.sorted(states);
-    run(states.size, [&](std::size_t index) {
-      const auto [first, last] = router.range_of(index);
-      all_[index].owned->restore(sorted.slice(first, last - first));
-    });
+    restore_on_threads(workers_, states, [&](std::size_t index, const Batch& own) { all_[index].owned->restore(own); });
   }
 
  private:
@@ -172,10 +165,6 @@ class ParallelAggregate final : public Stage {
     }
   }
 
-  void run(std::size_t rows, const std::function<void(std::size_t)>& task) {
-    rows < kRowsWorthThreads ? workers_.run_here(task) : workers_.run(task);
-  }
-
   KeyGrowth push_alone(const Input& input, RowRun rows) {
     const std::size_t before = first_->key_count();
     rows.size == input.batch.size ? first_->push(input, nullptr) : first_->push(Share(input, rows).input(), nullptr);
@@ -199,6 +188,8 @@ class ParallelAggregate final : public Stage {
       const KeyGrowth later = push_alone(input, {rows.first + kTrialRows, kTrialRows});
       // A large batch is likely to be one of several.
       if (will_have_too_many_keys(earlier, later, left < kMostLocalRows ? left : 4 * left)) is_local_ = false;
+      // Combining DISTINCT values costs as much again as taking them, so they go straight to their owners.
+      if (first_->calls().has_distinct() && first_->key_count() > kGroupsForEachOwner * all_.size()) is_local_ = false;
       return 2 * kTrialRows;
     }
     make_all(&Worker::local);
@@ -240,10 +231,8 @@ class ParallelAggregate final : public Stage {
     if (!all_[0].local) return;
     std::size_t others = 0;
     for (const Worker& worker : std::span(all_).subspan(1)) others += worker.local ? size_of(*worker.local) : 0;
-    const bool can_join =
-        others < std::min(2 * size_of(*first_), kGroupsJoiningAlone) && !first_->calls().has_distinct();
-    if (all_[0].owned) return combine_in_owners();
-    others <= kGroupsCombinedAlone || can_join || query_.keys.empty() ? combine_in_first() : combine_in_owners();
+    const bool is_small = others <= kGroupsCombinedAlone || query_.keys.empty();
+    is_small && !all_[0].owned ? combine_in_first() : combine_in_owners();
   }
 
   std::size_t total_size() const {
@@ -267,7 +256,7 @@ class ParallelAggregate final : public Stage {
   void combine_in_owners() {
     const std::size_t groups = total_size();
     make_all(&Worker::owned);
-    run(groups, [&](std::size_t index) {
+    workers_.run_for(groups, [&](std::size_t index) {
       Worker& worker = all_[index];
       if (!worker.local) return;
       const Batch keys = worker.local->prepare_to_be_combined();
@@ -275,7 +264,7 @@ class ParallelAggregate final : public Stage {
       worker.router.sort();
       worker.routed = worker.router.sorted(keys);
     });
-    run(groups, [&](std::size_t index) {
+    workers_.run_for(groups, [&](std::size_t index) {
       for (const Worker& source : all_) {
         if (!source.local) continue;
         const Input keys{source.routed};
@@ -284,7 +273,7 @@ class ParallelAggregate final : public Stage {
                                      &source.router.order()[first]);
       }
     });
-    run(groups, [&](std::size_t index) {
+    workers_.run_for(groups, [&](std::size_t index) {
       if (all_[index].local) all_[index].local->clear();
     });
   }
@@ -307,24 +296,20 @@ class ParallelAggregate final : public Stage {
     });
     worker.router.sort();
     const std::size_t columns = share.batch.columns.size();
-    worker.routed = {worker.router.order().size(), std::vector<Column>(columns)};
-    for (const std::size_t i : own.argument_columns())
-      worker.routed.columns[i] = worker.router.sorted(i, share.batch.columns[i]);
+    const std::set<std::size_t>& arguments = own.argument_columns();
+    worker.routed = worker.router.sorted(share.batch, std::vector(arguments.begin(), arguments.end()));
     for (std::size_t i = 0; i < plain_keys.size(); ++i)
       worker.routed.columns.push_back(worker.router.sorted(
-          columns + i, plain_keys[i] == nullptr ? worker.computed_keys[i].view() : *plain_keys[i]));
-    if (share.batch.kinds) worker.routed.kinds = worker.router.sorted(worker.routed.columns.size(), *share.batch.kinds);
-    worker.origins.resize(worker.routed.size);
-    std::ranges::transform(
-        worker.router.order(), worker.origins.begin(),
-        [first = static_cast<std::uint32_t>(share.first_row)](std::uint32_t row) { return first + row; });
+          columns + 1 + i, plain_keys[i] == nullptr ? worker.computed_keys[i].view() : *plain_keys[i]));
+    worker.router.list_origins(share.first_row, worker.origins);
   }
 
   void push_by_key(const Input& input, std::size_t first, std::size_t rows, const Sink& sink) {
     make_all(&Worker::owned);
-    run(rows,
-        [&](std::size_t index) { route(all_[index], Share(input, RowRun{first, rows}.part(index, all_.size()))); });
-    run(rows, [&](std::size_t index) {
+    workers_.run_for(rows, [&](std::size_t index) {
+      route(all_[index], Share(input, RowRun{first, rows}.part(index, all_.size())));
+    });
+    workers_.run_for(rows, [&](std::size_t index) {
       GroupAggregate& own = *all_[index].owned;
       const Sink keep = [&](Batch batch) { changes_[index].batch = std::move(batch); };
       own.begin_batch();
@@ -342,7 +327,7 @@ class ParallelAggregate final : public Stage {
   void give_changes(std::size_t first, std::size_t rows, const Sink& sink) {
     std::vector<Batch> parts(rows < kRowsWorthThreads ? 1 : all_.size());
     const auto bound = [&](std::size_t index) { return first + rows * index / parts.size(); };
-    run(rows, [&](std::size_t index) {
+    workers_.run_for(rows, [&](std::size_t index) {
       if (index < parts.size()) parts[index] = in_input_order(output_, changes_, bound(index), bound(index + 1));
     });
     for (WorkerChanges& own : changes_) {

@@ -64,7 +64,7 @@ class ParallelStateless final : public Stage {
     text += "  on " + std::to_string(workers_.size()) + " threads\n";
   }
 
-  void in_parts(std::size_t rows, const PartTask& task) override { workers_.in_parts(rows, task); }
+  Workers* workers() override { return &workers_; }
   void push(const Input& input, const Sink& sink) override {
     if (input.batch.size < kRowsWorthThreads) {
       stages_[0]->push(input, sink);

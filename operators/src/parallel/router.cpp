@@ -128,4 +128,17 @@ Batch Router::sorted(const Batch& batch) {
   return result;
 }
 
+Batch Router::sorted(const Batch& batch, std::span<const std::size_t> columns) {
+  Batch result{order().size(), std::vector(batch.columns.size(), Column{.size = order().size()})};
+  for (const std::size_t i : columns) result.columns[i] = sorted(i, batch.columns[i]);
+  if (batch.kinds) result.kinds = sorted(batch.columns.size(), *batch.kinds);
+  return result;
+}
+
+void Router::list_origins(std::size_t first, PageVector<std::uint32_t>& out) const {
+  out.resize(std::max(out.size(), order().size()));
+  std::ranges::transform(order(), out.begin(),
+                         [start = static_cast<std::uint32_t>(first)](std::uint32_t row) { return start + row; });
+}
+
 }  // namespace lanefold

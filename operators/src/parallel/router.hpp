@@ -10,6 +10,9 @@
 
 namespace lanefold {
 
+/// For each worker in a round. Few enough that its routed rows stay in the cache until their owners read them.
+inline constexpr std::size_t kRoutedRows = 32 * kBlockRows;
+
 /// Sorts rows by the worker that owns their key, and otherwise keeps their order.
 class Router {
  public:
@@ -32,6 +35,10 @@ class Router {
   /// The rows of a column in that order. The result lasts until `slot` is next used.
   Column sorted(std::size_t slot, const Column& column);
   Batch sorted(const Batch& batch);
+  /// With the row kinds, and only these columns.
+  Batch sorted(const Batch& batch, std::span<const std::size_t> columns);
+  /// The order, counted from `first`.
+  void list_origins(std::size_t first, PageVector<std::uint32_t>& out) const;
 
  private:
   struct Hasher {

@@ -64,8 +64,14 @@ void Workers::share_out(RowRun rows, const std::function<void(std::size_t, RowRu
   }
 }
 
-void Workers::in_parts(std::size_t rows, const PartTask& task) {
-  rows < kRowsWorthThreads ? task(0, 1) : run([&](std::size_t worker) { task(worker, size()); });
+void Workers::run_for(std::size_t rows, const std::function<void(std::size_t)>& task) {
+  rows < kRowsWorthThreads ? run_here(task) : run(task);
+}
+
+void Stage::in_parts(std::size_t rows, const PartTask& task) {
+  Workers* const own = workers();
+  if (own == nullptr || rows < kRowsWorthThreads) return task(0, 1);
+  own->run([&](std::size_t worker) { task(worker, own->size()); });
 }
 
 void Workers::run_here(const std::function<void(std::size_t)>& task) {

@@ -29,8 +29,8 @@ class Workers {
   /// Runs `task(worker, run)` for runs of the rows, each on the next worker that is free, so that none waits for one
   /// that is slow or late. Rethrows the failure of the first run that has one.
   void share_out(RowRun rows, const std::function<void(std::size_t, RowRun)>& task);
-  /// A part for each worker, or a single one if the rows are few.
-  void in_parts(std::size_t rows, const PartTask& task);
+  /// As `run`, unless the task is on too few rows for that to pay.
+  void run_for(std::size_t rows, const std::function<void(std::size_t)>& task);
   /// Threads take a while to start and to end. These let them do so while this one has other work.
   void start_threads();
   void stop_threads();
@@ -69,5 +69,10 @@ StagePointer make_parallel_stateless(Job& job, const Schema& input, bool multipl
 /// Null if the query cannot be split. The catalog must outlive the stage.
 StagePointer make_parallel_aggregate(const Catalog& catalog, Job& job, const Schema& input, const Aggregate& query,
                                      const std::optional<Expression>& filter);
+
+bool can_share_out(const Window& query);
+StagePointer make_parallel_windows(const Catalog& catalog, Job& job, const Schema& input, const Window& query);
+/// `make_shared` gives the same stage on so many threads.
+StagePointer with_threads_on_demand(StagePointer alone, std::size_t threads, std::function<StagePointer()> make_shared);
 
 }  // namespace lanefold

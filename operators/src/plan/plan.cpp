@@ -5,6 +5,7 @@
 #include "aggregate/group_aggregate.hpp"
 #include "parallel/workers.hpp"
 #include "plan/pruning.hpp"
+#include "windows/window_stage.hpp"
 
 namespace lanefold {
 namespace {
@@ -108,7 +109,10 @@ class Planner {
 
   void add(const Window& window, const Names& /*wanted*/) {
     Binder binder(catalog_, job_, schema());
-    add_stage(make_stage(binder, window));
+    add_keyed(make_window_stage(binder, window), job_.backend != Backend::Row && can_share_out(window),
+              [&catalog = catalog_, &job = job_, input = schema(), window] {
+                return make_parallel_windows(catalog, job, input, window);
+              });
     if (window.time) follow_time(*window.time);
     add_section();
     times_.clear();
@@ -117,7 +121,11 @@ class Planner {
 
   void add(const Over& over, const Names& wanted) {
     Binder binder(catalog_, job_, schema());
-    add_stage(make_stage(binder, over, wanted));
+    add_keyed(make_stage(binder, over, wanted, false), !over.keys.empty(),
+              [&catalog = catalog_, &job = job_, input = schema(), over, wanted] {
+                Binder shared(catalog, job, input);
+                return make_stage(shared, over, wanted, true);
+              });
     if (!follow_time(over.time)) times_.clear();
     add_section();
   }
@@ -138,6 +146,12 @@ class Planner {
       return make(binder);
     };
     add_stage(job_.threads > 1 ? make_parallel_stateless(job_, schema(), multiplies, make_for) : make_for(job_));
+  }
+
+  void add_keyed(StagePointer alone, bool can_share, std::function<StagePointer()> make_shared) {
+    add_stage(can_share && job_.threads > 1
+                  ? with_threads_on_demand(std::move(alone), job_.threads, std::move(make_shared))
+                  : std::move(alone));
   }
 
   /// For the last stage. Gives whether its time is an earlier window's.

@@ -12,12 +12,15 @@ constexpr std::size_t kChecksumBytes = sizeof(std::uint64_t);
 
 }  // namespace
 
-std::string seal(std::string_view mark, std::string_view payload) {
+std::string seal(std::string_view mark, std::span<const std::string_view> payload) {
+  std::uint64_t size = 0;
+  for (const std::string_view piece : payload) size += piece.size();
   Writer fields;
-  fields.write(std::pair(kStateFormat, std::uint64_t{payload.size()}));
+  fields.write(std::pair(kStateFormat, size));
   std::string bytes;
-  bytes.reserve(kHeaderBytes + payload.size() + kChecksumBytes);
-  bytes.append(mark).append(fields.bytes()).append(payload);
+  bytes.reserve(kHeaderBytes + size + kChecksumBytes);
+  bytes.append(mark).append(fields.bytes());
+  for (const std::string_view piece : payload) bytes.append(piece);
   fields.clear();
   fields.write(TextHash{}(bytes));
   bytes.append(fields.bytes());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,8 +9,8 @@ namespace lanefold {
 
 inline constexpr std::uint32_t kStateFormat = 1;
 
-/// Puts a mark of eight bytes, the format version and the size before a payload, and a checksum after it.
-std::string seal(std::string_view mark, std::string_view payload);
+/// Puts a mark of eight bytes, the format version and the size before the pieces of a payload, and a checksum after it.
+std::string seal(std::string_view mark, std::span<const std::string_view> payload);
 /// The payload, or an error that says what is wrong.
 std::string_view unseal(std::string_view mark, std::string_view bytes);
 

@@ -1,9 +1,12 @@
 #include "state/snapshot.hpp"
 
+#include <ranges>
+
 #include <lanefold/tokens.hpp>
 
 #include "groups/key_bytes.hpp"
 #include "groups/text_hash.hpp"
+#include "parallel/workers.hpp"
 #include "state/envelope.hpp"
 
 namespace lanefold {
@@ -40,37 +43,130 @@ void check_count(std::uint32_t count) {
     throw Error("the number of key groups must be from 1 to " + std::to_string(kMaxKeyGroups));
 }
 
-void write_entries(const Batch& states, const KeyGroups& groups, std::vector<Writer>& parts) {
-  Batch keys = states;
-  keys.columns.pop_back();
-  const std::vector<std::uint32_t> assigned = groups.assign ? groups.assign(keys) : std::vector<std::uint32_t>();
-  if (groups.assign && (assigned.size() != keys.size || std::ranges::max(assigned) >= groups.count)) {
-    throw Error("the host must give each key one group below " + std::to_string(groups.count));
-  }
-  for_each_key(keys, keys.columns.size(), [&](std::size_t row, std::string_view key) {
-    Writer& part = parts[groups.assign ? assigned[row] : own_key_group(key, groups.count)];
-    part.write(true);
-    part.write_text(key);
-    part.write_text(states.columns.back().at(row).as<std::string_view>());
-  });
+/// Work on so many bytes takes about as long as on one row.
+constexpr std::size_t kBytesLikeOneRow = 64;
+
+/// Calls `task(index)` for each index below `count`, on the threads of the first stage that has any.
+void share_out(std::span<const Section> sections, std::size_t count, std::size_t bytes,
+               const std::function<void(std::size_t)>& task) {
+  const PartTask do_part = [&](std::size_t part, std::size_t parts) {
+    for (std::size_t index = count * part / parts; index < count * (part + 1) / parts; ++index) task(index);
+  };
+  const auto lender = std::ranges::find_if(
+      sections, [](const Section& section) { return section.stage != nullptr && section.stage->workers() != nullptr; });
+  lender == sections.end() ? do_part(0, 1) : lender->stage->in_parts(bytes / kBytesLikeOneRow, do_part);
 }
 
+/// Collects each key group's bytes. Threads write pieces of their own, which are joined when they are sealed.
+class PartWriter {
+ public:
+  explicit PartWriter(const KeyGroups& groups) : groups_(groups) { pieces_.emplace_back(groups.count); }
+
+  /// The end of each part.
+  std::span<Writer> parts() { return pieces_.back(); }
+
+  void add_states_of(Stage& stage) {
+    const std::size_t threads = stage.workers() == nullptr ? 1 : stage.workers()->size();
+    stage.save([&](Batch states) {
+      // The host's function is called on the host's thread.
+      std::vector<std::uint32_t> assigned = groups_.assign ? assigned_by_host(states) : std::vector<std::uint32_t>();
+      waiting_.push_back({std::move(states), std::move(assigned)});
+      if (waiting_.size() == threads) write_waiting(stage);
+    });
+    write_waiting(stage);
+  }
+
+  std::vector<std::string> sealed(std::span<const Section> sections) {
+    std::size_t bytes = 0;
+    for (const Writer& writer : pieces_ | std::views::join) bytes += writer.bytes().size();
+    std::vector<std::string> all(groups_.count);
+    share_out(sections, all.size(), bytes, [&](std::size_t group) {
+      std::vector<std::string_view> payload;
+      for (const std::vector<Writer>& piece : pieces_) payload.push_back(piece[group].bytes());
+      all[group] = seal(kMark, payload);
+      for (std::vector<Writer>& piece : pieces_) piece[group] = {};
+    });
+    return all;
+  }
+
+ private:
+  struct States {
+    Batch batch;
+    std::vector<std::uint32_t> assigned;
+  };
+
+  std::vector<std::uint32_t> assigned_by_host(Batch keys) const {
+    keys.columns.pop_back();
+    std::vector<std::uint32_t> assigned = groups_.assign(keys);
+    if (assigned.size() != keys.size || std::ranges::max(assigned) >= groups_.count)
+      throw Error("the host must give each key one group below " + std::to_string(groups_.count));
+    return assigned;
+  }
+
+  void write(const States& states, std::span<Writer> out) const {
+    const Batch& batch = states.batch;
+    for_each_key(batch, batch.columns.size() - 1, [&](std::size_t row, std::string_view key) {
+      Writer& part = out[groups_.assign ? states.assigned[row] : own_key_group(key, groups_.count)];
+      part.write(true);
+      part.write_text(key);
+      part.write_text(batch.columns.back().at(row).as<std::string_view>());
+    });
+  }
+
+  void write_waiting(Stage& stage) {
+    std::size_t rows = 0;
+    for (const States& states : waiting_) rows += states.batch.size;
+    const std::size_t first = pieces_.size() - 1;
+    const bool is_shared = rows >= kRowsWorthThreads;
+    for (std::size_t i = 1; is_shared && i < waiting_.size(); ++i) pieces_.emplace_back(groups_.count);
+    stage.in_parts(rows, [&](std::size_t part, std::size_t parts) {
+      for (std::size_t i = part; i < waiting_.size(); i += parts) write(waiting_[i], pieces_[first + part]);
+    });
+    waiting_.clear();
+  }
+
+  const KeyGroups& groups_;
+  std::vector<std::vector<Writer>> pieces_;
+  std::vector<States> waiting_;
+};
+
+/// Reads entries until `out` is full. False if the part has no more.
+bool read_entries(Reader& part, Output& out) {
+  while (out.size % 64 != 0 || !out.is_full()) {
+    if (!part.read<bool>()) return false;
+    decode_key(part.read_text(), std::span(out.columns).first(out.columns.size() - 1));
+    out.columns.back().append(part.read_text());
+    ++out.size;
+  }
+  return true;
+}
+
+/// In a round, each thread reads a batch from parts of its own, and the stage then takes those.
 void restore_stage(Stage& stage, std::vector<Reader>& parts) {
-  Schema schema{stage.key_fields()};
-  schema.fields.push_back({"state", TypeId::Bytes});
-  Output out(schema);
-  const Sink restore = [&](const Batch& states) { stage.restore(states); };
+  std::size_t bytes = 0;
   for (Reader& part : parts) {
     Reader shared(part.read_text());
     stage.restore_shared(shared);
     shared.expect_end();
-    while (part.read<bool>()) {
-      decode_key(part.read_text(), std::span(out.columns).first(out.columns.size() - 1));
-      out.columns.back().append(part.read_text());
-      if (++out.size % 64 == 0 && out.is_full(8 * kBlockRows)) out.flush(restore);
+    bytes += part.rest().size();
+  }
+  Schema schema{stage.key_fields()};
+  schema.fields.push_back({"state", TypeId::Bytes});
+  std::vector<std::uint8_t> has_more(parts.size(), 1);
+  while (std::ranges::contains(has_more, 1)) {
+    std::vector<Batch> batches(std::min(parts.size(), kMaxThreads));
+    stage.in_parts(bytes / kBytesLikeOneRow, [&](std::size_t thread, std::size_t threads) {
+      Output out(schema);
+      for (std::size_t i = thread; i < parts.size(); i += threads) {
+        if (has_more[i] != 0 && read_entries(parts[i], out)) break;
+        has_more[i] = 0;
+      }
+      out.flush([&](Batch batch) { batches[thread] = std::move(batch); });
+    });
+    for (const Batch& batch : batches) {
+      if (batch.size > 0) stage.restore(batch);
     }
   }
-  out.flush(restore);
 }
 
 }  // namespace
@@ -86,28 +182,30 @@ std::vector<std::uint32_t> key_groups_of(const Batch& keys, std::uint32_t count)
 std::vector<std::string> save_stages(std::span<const Section> sections, const KeyGroups& groups) {
   check_count(groups.count);
   const std::string identity = identity_of(sections);
-  std::vector<Writer> parts(groups.count);
-  for (std::uint32_t group = 0; group < groups.count; ++group) {
-    parts[group].write_text(identity);
-    parts[group].write(std::pair(groups.count, group));
+  PartWriter out(groups);
+  for (std::uint32_t group = 0; Writer& part : out.parts()) {
+    part.write_text(identity);
+    part.write(std::pair(groups.count, group++));
   }
   for (const auto& [query, stage] : sections) {
     Writer shared;
     if (stage != nullptr) stage->save_shared(shared);
-    for (Writer& part : parts) part.write_text(shared.bytes());
-    if (stage != nullptr) stage->save([&](const Batch& states) { write_entries(states, groups, parts); });
-    for (Writer& part : parts) part.write(false);
+    for (Writer& part : out.parts()) part.write_text(shared.bytes());
+    if (stage != nullptr) out.add_states_of(*stage);
+    for (Writer& part : out.parts()) part.write(false);
   }
-  std::vector<std::string> sealed;
-  for (Writer& part : parts) sealed.push_back(seal(kMark, std::exchange(part, {}).bytes()));
-  return sealed;
+  return out.sealed(sections);
 }
 
 void restore_stages(std::span<const Section> sections, std::span<const std::string> parts) try {
   const std::string identity = identity_of(sections);
+  std::size_t bytes = 0;
+  for (const std::string& part : parts) bytes += part.size();
+  std::vector<std::string_view> payloads(parts.size());
+  share_out(sections, parts.size(), bytes, [&](std::size_t i) { payloads[i] = unseal(kMark, parts[i]); });
   std::vector<Reader> readers;
-  for (const std::string& part : parts) {
-    Reader& reader = readers.emplace_back(unseal(kMark, part));
+  for (const std::string_view payload : payloads) {
+    Reader& reader = readers.emplace_back(payload);
     const std::string_view saved = reader.read_text();
     if (saved != identity) {
       const auto same = static_cast<std::size_t>(std::ranges::mismatch(saved, identity).in1 - saved.begin());

@@ -40,7 +40,7 @@ void write_state_file(const std::string& path, std::span<const std::string> part
   Writer payload;
   payload.write_count(parts.size());
   for (const std::string& part : parts) payload.write(part);
-  const std::string bytes = seal(kFileMark, payload.bytes());
+  const std::string bytes = seal(kFileMark, std::array{payload.bytes()});
   const std::string folder = std::filesystem::absolute(path).parent_path();
 
   std::string temporary = path + ".XXXXXX";

@@ -44,33 +44,35 @@ class CountWindows final : public WindowStage {
   std::size_t push_block(const Slice& slice) override {
     const GroupId* const keys = look_up(slice, nullptr);
     std::array<GroupId, kBlockRows> slots;
-    for (std::size_t row = 0; row < slice.size; ++row) slots[row] = count_row(keys[row]);
+    for (std::size_t row = 0; row < slice.size; ++row)
+      slots[row] = count_row(keys[row], slice.input, slice.first + row);
     update(slice, keys, slots.data(), false);
     return slice.size;
   }
 
   void push_row(const Input& input, std::size_t row) override {
     const GroupId key = look_up_row(input, row);
-    update_row(input, row, key, count_row(key), 1);
+    update_row(input, row, key, count_row(key, input, row), 1);
     if (!full_.empty()) fire();
   }
 
   /// Gives the slot of the key's next row.
-  GroupId count_row(GroupId id) {
+  GroupId count_row(GroupId id, const Input& input, std::size_t row) {
     Key& key = keys_[id];
     if (key.room == 0) {
       key.panes.push_back({slots_.take()});
       key.room = slide_;
     }
     ++key.rows;
-    if (--key.room == 0 && key.end() - key.first >= panes_per_window_) full_.push_back(id);
+    if (--key.room == 0 && key.end() - key.first >= panes_per_window_)
+      full_.emplace_back(id, static_cast<std::int64_t>(input.origin(row)));
     return key.panes.back().own;
   }
 
   void close_windows() override {
-    for (const GroupId id : full_) {
+    for (const auto& [id, row] : full_) {
       Key& key = keys_[id];
-      panes_per_window_ == 1 ? close_window(id, 0, 0, key.at(key.first).own) : close_sliding(id, key);
+      panes_per_window_ == 1 ? close_window(id, 0, row, key.at(key.first).own) : close_sliding(id, key, row);
       ++key.first;
       if (key.first - key.stored < key.end() - key.first) continue;
       key.panes.erase(key.panes.begin(), key.panes.begin() + (key.first - key.stored));
@@ -81,7 +83,7 @@ class CountWindows final : public WindowStage {
     unused_.clear();
   }
 
-  void close_sliding(GroupId id, Key& key) {
+  void close_sliding(GroupId id, Key& key, std::int64_t row) {
     if (merger_.has_totals() && key.total == kNone) key.total = slots_.take();
     const GroupId whole = merger_.has_totals() ? key.total : slots_.take();
     const std::int64_t end = key.first + panes_per_window_;
@@ -92,11 +94,11 @@ class CountWindows final : public WindowStage {
     if (merger_.has_totals()) {
       for (; key.counted < end; ++key.counted) merger_.add_to_total(id, whole, key.at(key.counted).own);
       merger_.flush();
-      emit({&id, 1}, {&whole, 1}, 0, 0);
+      emit({&id, 1}, {&whole, 1}, 0, row);
       merger_.clear({&whole, 1});
       merger_.take_from_total(id, whole, leaving.own);
     } else {
-      close_window(id, 0, 0, whole);
+      close_window(id, 0, row, whole);
     }
     unused_.push_back(leaving.own);
     if (leaving.stretch != kNone) unused_.push_back(leaving.stretch);
@@ -113,7 +115,7 @@ class CountWindows final : public WindowStage {
   }
 
   void free_keys() override {
-    for (const GroupId id : full_) {
+    for (const auto& [id, row] : full_) {
       if (!keys_[id].panes.empty() || !key_ids().is_used(id)) continue;
       keys_[id] = {};
       erase_key(id);
@@ -168,13 +170,13 @@ class CountWindows final : public WindowStage {
   std::int64_t panes_per_window_;
   PaneMerger merger_;
   PageVector<Key> keys_;
-  std::vector<GroupId> full_;  ///< A key for each window that rows have filled.
+  std::vector<std::pair<GroupId, std::int64_t>> full_;  ///< For each window that is filled: its key and last row.
   std::vector<GroupId> unused_;
 };
 
 }  // namespace
 
-StagePointer make_count_windows(Binder& binder, const Window& query, std::int64_t slide) {
+WindowPointer make_count_windows(Binder& binder, const Window& query, std::int64_t slide) {
   return std::make_unique<CountWindows>(binder, query, slide);
 }
 

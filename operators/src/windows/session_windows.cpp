@@ -48,6 +48,7 @@ class SessionWindows final : public WindowStage {
 
   std::size_t push_block(const Slice& slice) override {
     const void* times = clock_->read(slice);
+    const void* leads = leads_of(slice, times);
     admission_.begin(slice.input.batch, slice.first, slice.size);
     const GroupId* keys = look_up({key_columns(slice, nullptr), slice.size, nullptr, &ahead_});
     std::array<GroupId, kBlockRows> slots;
@@ -69,7 +70,7 @@ class SessionWindows final : public WindowStage {
         slots[row] = slot.value_or(spare);
         if (!slot) admission_.drop(row);
       }
-      clock.observe(time);
+      clock.observe(load<std::int64_t>(leads, row));
     });
     update(slice, keys, slots.data(), input_.updating || admission_.dropped > 0);
     settle();
@@ -292,7 +293,7 @@ class SessionWindows final : public WindowStage {
 
 }  // namespace
 
-StagePointer make_session_windows(Binder& binder, const Window& query) {
+WindowPointer make_session_windows(Binder& binder, const Window& query) {
   return std::make_unique<SessionWindows>(binder, query);
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t kNoPane = std::numeric_limits<std::int64_t>::min();
 
-class TimeWindows final : public WindowStage {
+class TimeWindows final : public WindowStage, private PaneExchange {
  public:
   TimeWindows(Binder& binder, const Window& query, std::int64_t slide)
       : WindowStage(binder, query, slide == query.size ? nullptr : "a sliding window"),
@@ -29,6 +29,11 @@ class TimeWindows final : public WindowStage {
     std::size_t total = WindowStage::bytes() + (sliding_ ? sliding_->bytes() : 0);
     for (const auto& [number, pane] : panes_) total += pane.bytes();
     return total;
+  }
+
+  PaneExchange* pane_exchange() override {
+    const bool is_exact = !input_.updating && calls_.merge_exactly() && !calls_.has_distinct();
+    return is_exact ? static_cast<PaneExchange*>(this) : nullptr;
   }
 
   void prepare_to_save() override { erase_idle_keys(); }
@@ -93,7 +98,9 @@ class TimeWindows final : public WindowStage {
 
   /// The usual case: all rows are in one pane, which is still open after the last.
   bool push_one_pane(const Slice& slice, GroupId* slots) {
-    const auto [lowest, highest] = row_loops().extremes(clock_->read(slice), slice.size);
+    const void* const times = clock_->read(slice);
+    const auto [lowest, latest] = row_loops().extremes(times, slice.size);
+    const std::int64_t highest = std::max(latest, load<std::int64_t>(leads_of(slice, times), slice.size - 1));
     const std::int64_t pane = floor_divide(lowest, slide_);
     if (lowest < -kMaxTime || highest > kMaxTime || highest - pane * slide_ >= slide_ || pane < first_open())
       return false;
@@ -112,6 +119,7 @@ class TimeWindows final : public WindowStage {
   /// closed but not yet emitted. Returns the number of rows done.
   std::size_t find_panes(const Slice& slice, std::array<std::int64_t, kBlockRows>& panes) {
     const void* times = clock_->read(slice);
+    const void* leads = leads_of(slice, times);
     const std::int64_t emitted_until = first_open();
     std::int64_t open = emitted_until;
     std::int64_t closing_time = std::numeric_limits<std::int64_t>::min();
@@ -134,9 +142,10 @@ class TimeWindows final : public WindowStage {
           ++late_rows_;
         }
       }
-      highest = std::max(highest, time);
-      if (time >= closing_time) [[unlikely]] {
-        clock_->observe(EventClock::checked(time, slice.input, slice.first + row));
+      highest = std::max(highest, load<std::int64_t>(leads, row));
+      if (highest >= closing_time) [[unlikely]] {
+        EventClock::checked(time, slice.input, slice.first + row);
+        clock_->observe(highest);
         open = first_open();
         closing_time = clock_->time_reaching(
             static_cast<std::int64_t>(std::clamp<Int128>((Int128{open} + 1) * slide_ - 1, kBeforeAllTimes, kNever)));
@@ -197,6 +206,37 @@ class TimeWindows final : public WindowStage {
     }
     if (sliding_ && number < sliding_->next()) sliding_->will_change(number, id, *slot);
     return *slot;
+  }
+
+  PaneList list_panes() override {
+    PaneList list{&calls_};
+    Output out({key_fields()});
+    for (auto& [number, pane] : panes_) {
+      index().write_keys(pane.keys(), out.columns);
+      list.panes.insert(list.panes.end(), pane.size(), number);
+      list.slots.append_range(pane.slots());
+    }
+    out.size = list.slots.size();
+    out.flush([&](Batch keys) { list.keys = std::move(keys); });
+    return list;
+  }
+
+  void drop_panes() override {
+    while (!panes_.empty()) drop_first_pane();
+    slots_.renumber([](const auto& /*visit*/) {});
+    keep_only_keys({});
+  }
+
+  void combine(const Slice& keys, const PaneList& list, const std::uint32_t* entries) override {
+    const GroupId* const ids = look_up({key_columns_in(keys, 0), keys.size});
+    std::array<GroupId, kBlockRows> into;
+    std::array<GroupId, kBlockRows> from;
+    for (std::size_t i = 0; i < keys.size; ++i) {
+      into[i] = find_slot(ids[i], list.panes[entries[i]]);
+      from[i] = list.slots[entries[i]];
+    }
+    locating_errors([&](std::size_t i) { return describe_key(ids[i]); },
+                    [&] { calls_.combine({into.data(), keys.size}, *list.calls, {from.data(), keys.size}); });
   }
 
   void close_windows() override {
@@ -335,7 +375,7 @@ class TimeWindows final : public WindowStage {
 
 }  // namespace
 
-StagePointer make_time_windows(Binder& binder, const Window& query, std::int64_t slide) {
+WindowPointer make_time_windows(Binder& binder, const Window& query, std::int64_t slide) {
   return std::make_unique<TimeWindows>(binder, query, slide);
 }
 

@@ -23,7 +23,7 @@ WindowStage::WindowStage(Binder& binder, const Window& query, const char* merges
     output_.fields.push_back({"window_end", clock_->type()});
     if (query.gives_time) output_.fields.push_back({"window_time", clock_->type()});
     time_columns_ = output_.fields.size() - key_columns_;
-    columns_read_.push_back(clock_->column());
+    if (!std::ranges::contains(columns_read_, clock_->column())) columns_read_.push_back(clock_->column());
     identity_ += " on " + query.time->column + " " + to_string(clock_->type());
   }
   identity_ += calls_.identity();
@@ -62,6 +62,12 @@ void WindowStage::push(const Input& input, const Sink& sink) {
     first += slice.size;
   }
   end_call(sink);
+}
+
+void WindowStage::push_among_others(const Input& input, const std::int64_t* leads, const Sink& sink) {
+  leads_ = leads;
+  push(input, sink);
+  leads_ = nullptr;
 }
 
 bool WindowStage::advance_watermark(std::int64_t watermark, const Sink& sink) {
@@ -127,12 +133,18 @@ void WindowStage::emit_rows(std::span<const GroupId> keys, std::span<const Group
   std::span<const std::uint32_t> positions;
   locating_errors([&](std::size_t i) { return describe_key(keys[i]); },
                   [&] { positions = rows_->add(index(), key_columns_, keys, slots); });
+  const auto bounds_at = [&](std::size_t i) -> const Bounds& { return bounds[bounds.size() == 1 ? 0 : positions[i]]; };
   for (std::size_t column = 0; column < time_columns_; ++column) {
     void* const times = out.columns[key_columns_ + column].extend(positions.size());
-    for (std::size_t i = 0; i < positions.size(); ++i) {
-      const Bounds& own = bounds[bounds.size() == 1 ? 0 : positions[i]];
-      store(times, i, column < 2 ? own[column] : own[1] - 1);
-    }
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      store(times, i, column < 2 ? bounds_at(i)[column] : bounds_at(i)[1] - 1);
+  }
+  if (ranks_ != nullptr) {
+    // Sessions that close within one block are not in the order of their ends.
+    std::int64_t rank = ranks_->empty() ? kBeforeAllTimes : ranks_->back();
+    ranks_->resize(ranks_->size() + positions.size());
+    for (std::size_t i = 0; std::int64_t& own : std::span(*ranks_).last(positions.size()))
+      own = rank = std::max(rank, bounds_at(i++)[1]);
   }
   if (out.is_full()) out.flush(*sink_);
 }
@@ -151,7 +163,7 @@ void WindowStage::restore_shared(Reader& reader) {
   if (clock_) clock_->advance(reader.read<std::int64_t>());
 }
 
-StagePointer make_stage(Binder& binder, const Window& query) {
+WindowPointer make_window_stage(Binder& binder, const Window& query) {
   if (query.time && query.idle_ttl != 0)
     throw Error("timed windows are freed by the watermark, so they take no idle_ttl");
   if (query.gives_time && !query.time) throw Error("a window of rows has no time to give");

@@ -6,6 +6,7 @@
 #include "groups/keyed_stage.hpp"
 #include "groups/live_rows.hpp"
 #include "windows/event_clock.hpp"
+#include "windows/pane_exchange.hpp"
 #include "windows/slots.hpp"
 
 namespace lanefold {
@@ -24,6 +25,18 @@ class WindowStage : public KeyedStage {
   void save_shared(Writer& writer) const final;
   void restore_shared(Reader& reader) final;
 
+  // For threads, each of which has some of the keys.
+
+  /// Null unless it has panes, and merging them gives just what their rows would.
+  virtual PaneExchange* pane_exchange() { return nullptr; }
+  /// Cuts its sums as the other does, unless it has begun in another way.
+  void learn_from(const WindowStage& other) { calls_.combine({}, other.calls_, {}); }
+  std::span<const std::size_t> columns_read() const { return columns_read_; }
+  /// `leads` has for each row the highest time of any thread's rows before the next, which the watermark then follows.
+  void push_among_others(const Input& input, const std::int64_t* leads, const Sink& sink);
+  /// Notes a number for each row that is given, by which the threads' rows can be put in one order. They never go down.
+  void note_ranks_in(PageVector<std::int64_t>& ranks) { ranks_ = &ranks; }
+
  protected:
   static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
 
@@ -40,8 +53,13 @@ class WindowStage : public KeyedStage {
   /// Calls `visit` on each slot in use, once, to renumber it.
   virtual void for_each_slot(const std::function<void(GroupId&)>& visit) = 0;
 
+  /// What the watermark follows after each of the rows, whose own times these are.
+  const void* leads_of(const Slice& slice, const void* times) const {
+    return leads_ == nullptr ? times : leads_ + slice.first;
+  }
+
   void fire();
-  /// Queues a window for emission. Its slot is released after that.
+  /// Queues a window for emission. Its slot is released after that. A window of rows ends at the row that fills it.
   void close_window(GroupId key, std::int64_t start, std::int64_t end, GroupId slot) {
     closed_keys_.push_back(key);
     closed_slots_.push_back(slot);
@@ -83,11 +101,16 @@ class WindowStage : public KeyedStage {
   std::size_t key_columns_;
   std::size_t time_columns_ = 0;
   const Sink* sink_ = nullptr;
+  const std::int64_t* leads_ = nullptr;
+  PageVector<std::int64_t>* ranks_ = nullptr;
 };
 
+using WindowPointer = std::unique_ptr<WindowStage>;
+
+WindowPointer make_window_stage(Binder& binder, const Window& query);
 /// `slide` is not 0.
-StagePointer make_time_windows(Binder& binder, const Window& query, std::int64_t slide);
-StagePointer make_count_windows(Binder& binder, const Window& query, std::int64_t slide);
-StagePointer make_session_windows(Binder& binder, const Window& query);
+WindowPointer make_time_windows(Binder& binder, const Window& query, std::int64_t slide);
+WindowPointer make_count_windows(Binder& binder, const Window& query, std::int64_t slide);
+WindowPointer make_session_windows(Binder& binder, const Window& query);
 
 }  // namespace lanefold

@@ -15,7 +15,8 @@ from lanefold.table.udf import UserDefinedFunctionWrapper
 
 #: The most rows between two looks for Ctrl-C. Where each row may give many, fewer, to bound the output in hand.
 SLICE_ROWS = 1 << 20
-MULTIPLYING_SLICE_ROWS = 1 << 14
+#: The most by which a slice is made shorter. It stands for a step whose rows may each give any number.
+ANY_FAN_OUT = 64
 
 #: A plan of up to this many steps is checked by binding it whole. For longer ones that would take quadratic time.
 _MOST_STEPS_BOUND_WHOLE = 3
@@ -103,7 +104,7 @@ class Plan:
         "_schema",
         "_spares",
         "environment",
-        "multiplies",
+        "fan_out",
         "python_functions",
         "source",
         "steps",
@@ -117,7 +118,8 @@ class Plan:
         """The delay of each column that has a watermark."""
         self.steps: tuple[Step, ...] = ()
         self.python_functions: frozenset[UserDefinedFunctionWrapper] = frozenset()
-        self.multiplies = False
+        self.fan_out = 1
+        """The most rows that one of the source may give."""
         self._schema = source.schema
         self._before: tuple[Plan, Collection[UserDefinedFunctionWrapper]] | None = None
         """Until the last step is bound: the plan that it follows, and the Python functions that it calls."""
@@ -142,7 +144,7 @@ class Plan:
 
     def _with_steps(self, steps: tuple[Step, ...], watermarks: Mapping[str, timedelta] | None = None) -> "Plan":
         plan = Plan(self.environment, self.source, self.watermarks if watermarks is None else watermarks)
-        plan.steps, plan.python_functions, plan.multiplies = steps, self.python_functions, self.multiplies
+        plan.steps, plan.python_functions, plan.fan_out = steps, self.python_functions, self.fan_out
         return plan
 
     def then(
@@ -150,13 +152,13 @@ class Plan:
         step: Step,
         lowering: Lowering | None = None,
         watermarks: Mapping[str, timedelta] | None = None,
-        multiplies: bool = False,
+        fan_out: int = 1,
     ) -> "Plan":
         """Leaves the step unbound, so that the steps that one method adds can be bound together."""
         called = () if lowering is None else lowering.python_functions
         plan = self._with_steps((*self.steps, step), watermarks)
         plan._before = self, called
-        plan.multiplies |= multiplies
+        plan.fan_out = min(plan.fan_out * fan_out, ANY_FAN_OUT)
         if called:
             plan.python_functions = plan.python_functions.union(called)
         return plan
@@ -239,7 +241,7 @@ class Plan:
         """With `final`, the stream has the rows that remain. Otherwise it has the changelog."""
         settings = self.environment.settings()
         changelog = not final and settings.emission == _native.Emission.PER_ROW and self.schema.updating
-        rows = settings.mini_batch_size or (MULTIPLYING_SLICE_ROWS if self.multiplies or changelog else SLICE_ROWS)
+        rows = settings.mini_batch_size or SLICE_ROWS // (ANY_FAN_OUT if changelog else self.fan_out)
         stream = self.source.open().sliced(rows)
         if spare := self._take_spare(settings, final, stream):
             return stream.through(spare.operator), spare.execution

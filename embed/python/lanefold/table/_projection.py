@@ -80,7 +80,8 @@ class Groups:
         size, slide, gap = (_length(length, type_) for length in (self.window.size, self.window.slide, self.window.gap))
         gives_time = not counts_rows and all("window_time" not in names for _, names in (*self.keys, *calls))
         query = partial(_native.Query.window, keys, lowered, time, size, slide, gap, gives_time)
-        return self.plan.then(Expiring(query) if counts_rows else query(0), lowering, {}, multiplies=slide > 0)
+        fan_out = size // slide if size > slide > 0 and not counts_rows else 1
+        return self.plan.then(Expiring(query) if counts_rows else query(0), lowering, {}, fan_out)
 
     def bound(self, part: Expression) -> Expression | None:
         """What `col("w").start` and its like stand for."""

@@ -10,7 +10,7 @@ from lanefold import _native
 from lanefold._arrow import to_arrow_table
 from lanefold.table._lowering import default_name, without_alias
 from lanefold.table._pandas import to_frame
-from lanefold.table._plan import Ordering, Plan
+from lanefold.table._plan import ANY_FAN_OUT, Ordering, Plan
 from lanefold.table._projection import Groups, project, select_over, spread_row
 from lanefold.table._unsupported import unsupported
 from lanefold.table.expression import Expression, as_expression
@@ -101,7 +101,7 @@ class Table:
     def _lateral(self, call: Expression, names: list[str], left: bool) -> Plan:
         lowering = self._plan.lowering()
         return self._plan.then(
-            _native.Query.lateral(lowering.lower_named([(call, names)]), left), lowering, multiplies=True
+            _native.Query.lateral(lowering.lower_named([(call, names)]), left), lowering, fan_out=ANY_FAN_OUT
         )
 
     def join_lateral(self, table_function_call: Function, join_predicate: Expression | None = None) -> "Table":
