@@ -157,5 +157,22 @@ TEST_CASE_FIXTURE(Handles, "a C window fires on the host's watermark") {
   lf_operator_free(op);
 }
 
+TEST_CASE_FIXTURE(Handles, "a C window gives its time to the next") {
+  Exported rows(values("BIGINT", {1, 2, 12, 25}));
+  const std::array<const char*, 2> counts{"count(*) AS n"};
+  const std::array<const char*, 2> peaks{"max(n)"};
+  const std::array queries{
+      lf_query{.kind = LF_WINDOW_WITH_TIME, .calls = counts.data(), .time_column = "v", .size = 10},
+      lf_query{.kind = LF_WINDOW, .calls = peaks.data(), .time_column = "window_time", .size = 20}};
+  lf_operator* op = nullptr;
+  Received received;
+  REQUIRE(lf_operator_open(functions, job, &rows.schema.value, nullptr, queries.data(), queries.size(), &op,
+                           &received.schema.value, &error) == LF_OK);
+  REQUIRE(lf_operator_push(op, rows.array(), Received::sink, &received, &error) == LF_OK);
+  REQUIRE(lf_operator_advance_watermark(op, 19, Received::sink, &received, &error) == LF_OK);
+  CHECK(received.text == Lines{"0|20|2"});
+  lf_operator_free(op);
+}
+
 }  // namespace
 }  // namespace lanefold::test

@@ -47,9 +47,15 @@ Query translate(const lf_query& query) {
           one_of<Emission>(query.emission, {Emission::AtEnd, Emission::PerBatch, Emission::PerRow}, "emission"),
           one_of<Phase>(query.phase, {Phase::Whole, Phase::Partial, Phase::Merge}, "phase"), query.idle_ttl};
     case LF_WINDOW:
-      return Window{keys,          calls,       query.time_column == nullptr ? std::nullopt : std::optional(time()),
-                    query.size,    query.slide, query.gap,
-                    query.idle_ttl};
+    case LF_WINDOW_WITH_TIME:
+      return Window{keys,
+                    calls,
+                    query.time_column == nullptr ? std::nullopt : std::optional(time()),
+                    query.size,
+                    query.slide,
+                    query.gap,
+                    query.idle_ttl,
+                    query.kind == LF_WINDOW_WITH_TIME};
     case LF_OVER_ROWS:
     case LF_OVER_RANGE:
       return Over{keys,

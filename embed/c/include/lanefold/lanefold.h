@@ -105,7 +105,8 @@ typedef enum {
   LF_AGGREGATE,
   LF_WINDOW,
   LF_OVER_ROWS,
-  LF_OVER_RANGE
+  LF_OVER_RANGE,
+  LF_WINDOW_WITH_TIME /* Gives window_time too, so that a later window can go by it */
 } lf_query_kind;
 typedef enum { LF_EMIT_AT_END, LF_EMIT_PER_BATCH, LF_EMIT_PER_ROW } lf_emission;
 typedef enum { LF_WHOLE, LF_PARTIAL, LF_MERGE } lf_phase;
