@@ -49,6 +49,7 @@ std::vector<OptionalMethod> optional_methods(std::string_view kind) {
       {"guess_value", "HasGuessValue", " with a NearSum for each term, for a DOUBLE result", {"aggregate"}},
       {"retract", "HasRetract", " with the parameters of accumulate", {"aggregate", "table_aggregate"}},
       {"merge", "HasMerge", "(State&, const State&)", {"aggregate", "table_aggregate"}},
+      {"merge_sealed", "HasMergeSealed", "(State&, const State&)", {"aggregate", "table_aggregate"}},
       {"emit_update_with_retract", "HasEmitUpdateWithRetract", "(State&, Emitted&, auto& out)", {"table_aggregate"}},
   };
   std::erase_if(methods, [&](const OptionalMethod& method) {

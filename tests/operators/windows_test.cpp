@@ -209,6 +209,19 @@ TEST_CASE("tumbling and sliding windows match a model on out-of-order streams wi
   }
 }
 
+TEST_CASE("a sliding window's first and last values are those of its panes that are not retracted") {
+  const Table input = changelog("t BIGINT, s STRING", {{"+I", 1, "a"},
+                                                       {"+I", 2, "b"},
+                                                       {"+I", 11, "c"},
+                                                       {"+I", 12, "d"},
+                                                       {"+I", 21, kNull},
+                                                       {"-D", 1, "a"},
+                                                       {"-D", 12, "d"},
+                                                       {"+I", 31, "e"}});
+  CHECK(everywhere(input, {Window{{}, {"first_value(s)", "last_value(s)"}, EventTime{"t"}, 30, 10}}) ==
+        Lines{"-10|20|b|c", "-20|10|b|b", "0|30|b|c", "10|40|c|e", "20|50|e|e", "30|60|e|e"});
+}
+
 TEST_CASE("windows stay right as a burst of keys comes and goes") {
   Random random(5);
   std::vector<ModelCall> calls = order_free_calls();

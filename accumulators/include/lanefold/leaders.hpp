@@ -152,6 +152,14 @@ class Leaders {
     if constexpr (kRetracts) other.rest_.for_each_change(change);
   }
 
+  /// For when nothing more will be erased, so that only the other's leaders can come to lead.
+  void merge_sealed(const Leaders& other, std::size_t limit = Limit)
+    requires kRetracts
+  {
+    if (is_overdrawn() || other.is_overdrawn()) return merge(other, limit);
+    for (std::size_t rank = 0; rank < other.size(); ++rank) insert(other[rank], limit);
+  }
+
   void save(Writer& writer) const {
     writer.write(best_);
     writer.write(rest_);

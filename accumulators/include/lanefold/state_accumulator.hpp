@@ -38,6 +38,9 @@ concept HasRetract = kHasRetract<typename B::Function, typename B::Parameters, S
 template <class B>
 concept HasMerge = requires(typename B::Function& f, StateOf<B>& state) { f.merge(state, std::as_const(state)); };
 template <class B>
+concept HasMergeSealed =
+    requires(typename B::Function& f, StateOf<B>& state) { f.merge_sealed(state, std::as_const(state)); };
+template <class B>
 concept HasGetValue = requires(typename B::Function& f, const StateOf<B>& state) {
   { f.get_value(state) } -> ResultOf<typename B::Result>;
 };
@@ -84,6 +87,7 @@ LANEFOLD_DEFINE_LOSS_PROBE(kAccumulatesInCopy, accumulate);
 LANEFOLD_DEFINE_LOSS_PROBE(kAccumulatesEarlyInCopy, accumulate_early);
 LANEFOLD_DEFINE_LOSS_PROBE(kRetractsInCopy, retract);
 LANEFOLD_DEFINE_LOSS_PROBE(kMergesInCopy, merge);
+LANEFOLD_DEFINE_LOSS_PROBE(kMergesSealedInCopy, merge_sealed);
 
 template <class B>
 concept EmitsInCopy =
@@ -95,10 +99,12 @@ concept EmitsInCopy =
               RetractableCollector<typename B::Result>& out) { f.emit_update_with_retract(state, anything, out); };
 
 template <class B>
-concept ChangesCopy = kAccumulatesInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
-                      kAccumulatesEarlyInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
-                      kRetractsInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
-                      kMergesInCopy<typename B::Function, StateOf<B>, std::tuple<const StateOf<B>&>> || EmitsInCopy<B>;
+concept ChangesCopy =
+    kAccumulatesInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
+    kAccumulatesEarlyInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
+    kRetractsInCopy<typename B::Function, StateOf<B>, typename B::Parameters> ||
+    kMergesInCopy<typename B::Function, StateOf<B>, std::tuple<const StateOf<B>&>> ||
+    kMergesSealedInCopy<typename B::Function, StateOf<B>, std::tuple<const StateOf<B>&>> || EmitsInCopy<B>;
 
 template <class B>
 concept KeepsItsChanges =
@@ -175,7 +181,16 @@ class StateAccumulator final : public Accumulator {
   }
 
   void merge(GroupId into, GroupId from) override { merge_state(into, states()[from]); }
-  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from) override { combine(into, *this, from); }
+  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from) override {
+    if constexpr (HasMergeSealed<B>) {
+      const Strided<State> all = states();
+      for_each_position(into.size(), [&](std::size_t i) {
+        instance_.function.merge_sealed(all[into[i]], std::as_const(all[from[i]]));
+      });
+    } else {
+      combine(into, *this, from);
+    }
+  }
   void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override {
     const Strided<State> theirs = static_cast<const StateAccumulator&>(other).states();
     for_each_position(into.size(), [&](std::size_t i) { merge_state(into[i], theirs[from[i]]); });

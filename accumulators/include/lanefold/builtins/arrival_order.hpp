@@ -124,6 +124,10 @@ struct EndValue {
     arrivals.append(later, Which);
     if (!partial) arrivals.tidy(Which);
   }
+  static void merge_sealed(Arrivals& arrivals, const Arrivals& later) {
+    Value end = later.at(Which);
+    if (!end.is_null()) arrivals.add(std::move(end), Which);
+  }
   static Value get_value(const Arrivals& arrivals) { return arrivals.at(Which); }
 };
 

@@ -17,6 +17,11 @@ struct KeepsBest {
     best.erase(Ordered<T>::key(value));
   }
   static void merge(State& best, const State& other) { best.merge(other); }
+  static void merge_sealed(State& best, const State& other)
+    requires(Mode == Retraction::Allowed)
+  {
+    best.merge_sealed(other);
+  }
 };
 
 template <class T, class Better, Retraction Mode = Retraction::Allowed>
@@ -112,6 +117,12 @@ struct TopEntries {
   }
   void merge(State& state, const State& other) const {
     state.best.merge(other.best, limit);
+    state.first_changed = 0;
+  }
+  void merge_sealed(State& state, const State& other) const
+    requires(Mode == Retraction::Allowed)
+  {
+    state.best.merge_sealed(other.best, limit);
     state.first_changed = 0;
   }
 
