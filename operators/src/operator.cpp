@@ -34,14 +34,17 @@ class LazyRun {
     std::optional<Batch> batch = rest_ ? std::exchange(rest_, std::nullopt) : pull_();
     has_ended_ = !batch;
     if (!batch) return op_->finish(keep);
-    if (plan_.wants_small_batches && batch->size > most_rows_) {
+    if (plan_.changes_for_row && batch->size > most_rows_) {
       rest_ = batch->slice(most_rows_, batch->size - most_rows_);
       batch = batch->slice(0, most_rows_);
     }
     op_->push(*batch, keep);
     name_kinds_on_threads(given);
     const std::size_t fitting = 4 * kOutputRows * std::max<std::size_t>(batch->size, 1) / (given + 1);
-    most_rows_ = std::clamp<std::size_t>(std::min(fitting, 2 * most_rows_), 1, kOutputRows / 4);
+    // Quiet input may be followed by a burst.
+    const std::size_t safe =
+        std::clamp<std::size_t>(16 * kOutputRows / plan_.changes_for_row.value_or(1), 32, kOutputRows / 4);
+    most_rows_ = std::clamp<std::size_t>(std::min(fitting, 2 * most_rows_), 1, safe);
   }
 
   /// A stream is there to be exported, which would do this on one thread.
@@ -60,7 +63,7 @@ class LazyRun {
   std::shared_ptr<Operator> op_;
   Pull pull_;
   const Plan& plan_;
-  std::size_t most_rows_ = kBlockRows / 2;  ///< For a plan that wants small batches: likely to give a few of output.
+  std::size_t most_rows_ = kBlockRows / 2;  ///< For a plan that multiplies rows: likely to give a few of output.
   std::optional<Batch> rest_;
   std::deque<Batch> ready_;
   bool has_ended_ = false;

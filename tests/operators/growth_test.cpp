@@ -54,6 +54,18 @@ TEST_CASE("a sliding window's work hardly grows with its panes, though rows are 
   }
 }
 
+TEST_CASE("a sliding window copies no values that its panes keep only for retractions") {
+  Table input = in_order(40'000);
+  input.schema.updating = true;
+  for (const char* call : {"max(v)", "top_n(v, 3)", "first_value(v)", "last_value(v)"}) {
+    INFO(std::string(call));
+    const auto bytes = [&](std::int64_t slide) {
+      return static_cast<double>(most_bytes(input, Window{{}, {call}, EventTime{"t", 0}, 16'000, slide}));
+    };
+    CHECK(bytes(500) < 1.5 * bytes(16'000));
+  }
+}
+
 TEST_CASE("sessions merge the smaller state into the larger") {
   const auto work = [](std::int64_t rows) {
     // Newest first. Each pair of rows opens a session, and then joins it to all that came before.
@@ -145,6 +157,18 @@ TEST_CASE("a lazy changelog takes only as much input as gives a few batches") {
       {input.schema, [batch = std::optional(input.batches[0])]() mutable { return std::exchange(batch, {}); }});
   while (job.counters["watched.calls"] < 3000) CHECK(changes.next().value_or(Batch()).size < 1'000'000);
   CHECK(job.counters["watched.calls"] < 3200);
+}
+
+TEST_CASE("a lazy changelog is ready for a burst after quiet input") {
+  // The times fall, and so soon change nothing. Then each one leads.
+  const Table input = timed(90'000, [](std::int64_t row) { return row < 70'000 ? -row : row; });
+  Job job;
+  const std::vector<Query> top{Aggregate{{}, {"top_n(watched(t), 2000)"}, Emission::PerRow}};
+  BatchStream changes = run_lazily(
+      std::make_shared<Operator>(catalog(), job, input.schema, top),
+      {input.schema, [batch = std::optional(input.batches[0])]() mutable { return std::exchange(batch, {}); }});
+  while (job.counters["watched.calls"] <= 70'000) REQUIRE(changes.next());
+  CHECK(job.counters["watched.calls"] < 70'300);
 }
 
 }  // namespace

@@ -12,6 +12,16 @@ void for_each_run(std::span<const std::uint32_t> slots, auto visit) {
   if (before < slots.size()) visit(before, slots.size() - before);
 }
 
+void gather_values(const void* from, std::size_t bytes, SlotList list, void* to) {
+  if (!list.are_consecutive) return gather(from, bytes, list.slots, to);
+  for_each_run(list.slots, [&](std::size_t first, std::size_t count) {
+    std::memcpy(static_cast<char*>(to) + first * bytes, static_cast<const char*>(from) + list.slots[first] * bytes,
+                count * bytes);
+  });
+}
+
+}  // namespace
+
 void scatter_values(const void* from, std::size_t bytes, SlotList list, void* to) {
   const std::span slots = list.slots;
   if (list.are_consecutive) {
@@ -28,18 +38,6 @@ void scatter_values(const void* from, std::size_t bytes, SlotList list, void* to
     for (std::size_t i = 0, end = slots.size(); i < end; ++i) store(target, listed[i], load<T>(source, i));
   });
 }
-
-void gather_values(const void* from, std::size_t bytes, SlotList list, void* to) {
-  if (!list.are_consecutive) return gather(from, bytes, list.slots, to);
-  for_each_run(list.slots, [&](std::size_t first, std::size_t count) {
-    std::memcpy(static_cast<char*>(to) + first * bytes, static_cast<const char*>(from) + list.slots[first] * bytes,
-                count * bytes);
-  });
-}
-
-bool is_listed(const Type& type) { return type.storage() == Storage::Text || type.storage() == Storage::Cell; }
-
-}  // namespace
 
 FrameColumn::FrameColumn(const Type& type)
     : type_(type), width_(is_listed(type) ? sizeof(std::uint32_t) : width(type.storage())), values_(width_) {

@@ -13,6 +13,11 @@ struct SlotList {
   bool are_consecutive = false;  ///< But for one step back to the start of their ring.
 };
 
+/// Whether its values have no fixed width.
+inline bool is_listed(const Type& type) { return type.storage() == Storage::Text || type.storage() == Storage::Cell; }
+/// Copies values that are each so many bytes wide to these slots.
+void scatter_values(const void* from, std::size_t bytes, SlotList list, void* to);
+
 /// One argument of the rows that are in frames, by their slots. Strings and nested values lie in a list, and their
 /// slots say where.
 class FrameColumn {

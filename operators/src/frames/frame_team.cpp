@@ -51,7 +51,8 @@ void FrameTeam::slide(const Batch& rows, const Give& give) {
   std::vector<std::vector<Column>> results(parts);
   const RowRun all{0, rows.size};
   run(parts, [&](std::size_t part) {
-    if (part < parts) results[part] = results_of_part(part, all.part(part, parts).size);
+    for (std::size_t call = 0; part < parts && call < first().calls().size(); ++call)
+      results[part].push_back(result_of_part(call, part));
   });
   for (Member& member : members_) member.results.clear();
   for (std::size_t part = 0; part < parts; ++part) {
@@ -113,29 +114,33 @@ Batch FrameTeam::own_rows(std::size_t owner, const Batch& rows, std::size_t part
   return own;
 }
 
-std::vector<Column> FrameTeam::results_of_part(std::size_t part, std::size_t size) {
+Column FrameTeam::result_of_part(std::size_t call, std::size_t part) const {
   const Router& router = members_[part].router;
-  std::vector<Column> results;
+  const std::size_t size = router.order().size();
+  ColumnBuilder column(first().calls()[call]->results().type());
+  const auto has_nulls = [&](const Member& member) {
+    return !member.results.empty() && member.results[call].validity != nullptr;
+  };
+  // Plain numbers go straight to their places. Other values are listed by owner first.
+  void* const values =
+      is_listed(column.type()) || std::ranges::any_of(members_, has_nulls) ? nullptr : column.extend(size);
+  BlockReader reader;
+  for (std::size_t owner = 0; owner < members_.size(); ++owner) {
+    const auto count_in = [&](const Router& some) { return some.range_of(owner).second - some.range_of(owner).first; };
+    std::size_t start = 0;
+    for (const Member& earlier : std::span(members_).first(part)) start += count_in(earlier.router);
+    for_each_part(count_in(router), [&](std::size_t first, std::size_t count) {
+      const Block block = reader.read(members_[owner].results[call], start + first, count);
+      if (values == nullptr) return column.append_block(block, count);
+      scatter_values(block.values, width(column.type().storage()),
+                     {router.order().subspan(router.range_of(owner).first + first, count)}, values);
+    });
+  }
+  if (values != nullptr) return column.finish();
   PageVector<std::uint32_t> places(size);
   for (std::uint32_t place = 0; const std::uint32_t row : router.order()) places[row] = place++;
-  BlockReader reader;
-  for (std::size_t call = 0; call < first().calls().size(); ++call) {
-    ColumnBuilder column(first().calls()[call]->results().type());
-    column.reserve(size);
-    for (std::size_t owner = 0; owner < members_.size(); ++owner) {
-      const auto count_in = [&](const Router& some) {
-        return some.range_of(owner).second - some.range_of(owner).first;
-      };
-      std::size_t start = 0;
-      for (const Member& earlier : std::span(members_).first(part)) start += count_in(earlier.router);
-      for_each_part(count_in(router), [&](std::size_t first, std::size_t count) {
-        column.append_block(reader.read(members_[owner].results[call], start + first, count), count);
-      });
-    }
-    column.keep_rows(places);
-    results.push_back(column.finish());
-  }
-  return results;
+  column.keep_rows(places);
+  return column.finish();
 }
 
 void FrameTeam::grow(std::size_t keys) {

@@ -52,7 +52,7 @@ class FrameTeam {
 
   std::size_t share_out(const Batch& rows, const std::function<void(Member&, const Batch&)>& take);
   Batch own_rows(std::size_t owner, const Batch& rows, std::size_t parts);
-  std::vector<Column> results_of_part(std::size_t part, std::size_t size);
+  Column result_of_part(std::size_t call, std::size_t part) const;
   void run(std::size_t parts, const std::function<void(std::size_t)>& task);
 
   Job& job_;

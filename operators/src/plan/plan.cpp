@@ -44,18 +44,23 @@ bool are_saved_as_one(const Select& select, const Schema& input, const Aggregate
          std::ranges::equal(select.columns, input.fields, is_same);
 }
 
-/// A table aggregate may change all its rows for each one that it gets.
-bool multiplies_rows(const Catalog& catalog, std::span<const Query> queries) {
-  bool multiplies = false;
+/// A table aggregate may change all its rows for each one that it gets. Only its literals can hint at how many it has.
+std::optional<std::size_t> most_changes_for_row(const Catalog& catalog, std::span<const Query> queries) {
+  std::optional<std::size_t> most;
   for (const Query& query : queries) {
     const auto* aggregate = std::get_if<Aggregate>(&query);
     if (aggregate == nullptr) continue;
-    if (aggregate->emission == Emission::PerBatch) return false;
-    multiplies =
-        multiplies || (aggregate->emission == Emission::PerRow && aggregate->calls.size() == 1 &&
-                       catalog.overloads(aggregate->calls[0].name)[0]->info.kind == FunctionKind::TableAggregate);
+    if (aggregate->emission == Emission::PerBatch) return std::nullopt;
+    if (aggregate->emission != Emission::PerRow || aggregate->calls.size() != 1 ||
+        catalog.overloads(aggregate->calls[0].name)[0]->info.kind != FunctionKind::TableAggregate)
+      continue;
+    most = most.value_or(2);
+    for (const Expression& argument : aggregate->calls[0].children) {
+      const auto* const number = std::get_if<std::int64_t>(&argument.value.variant());
+      if (number != nullptr && *number > 0) most = std::max(*most, 2 * static_cast<std::size_t>(*number));
+    }
   }
-  return multiplies;
+  return most;
 }
 
 class Planner {
@@ -205,7 +210,7 @@ Plan::Plan(const Catalog& catalog, Job& job, const Schema& input, std::span<cons
         },
         queries[i]);
   }
-  wants_small_batches = multiplies_rows(catalog, queries);
+  changes_for_row = most_changes_for_row(catalog, queries);
   const Schema& read = stages[0]->input();
   columns_read.assign(read.fields.size(), !pruned[0].reads);
   for (const std::string& name : pruned[0].reads.value_or(std::set<std::string>()))

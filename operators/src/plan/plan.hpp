@@ -20,8 +20,8 @@ struct Plan {
   std::vector<bool> columns_read;
   /// For a stage, the later one whose time column it makes, and which therefore gets its watermark.
   std::map<std::size_t, std::size_t> followers;
-  /// Whether one row may give very many, while no result depends on how the input is cut into batches.
-  bool wants_small_batches = false;
+  /// Set if one row may give very many, while no result depends on how the input is cut into batches. It is a guess.
+  std::optional<std::size_t> changes_for_row;
 };
 
 }  // namespace lanefold
