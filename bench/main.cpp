@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "operator_sweep.hpp"
 #include "output.hpp"
 #include "sweeps.hpp"
 
@@ -16,13 +17,15 @@ using namespace lanefold;  // NOLINT(google-build-using-namespace)
 struct Options {
   bool full = false;
   bool sweep = false;
+  bool operators = false;
   std::string against;
   std::string only;
   std::string json;
 };
 
 Options parse_options(int argc, char** argv) {
-  const std::array<option, 6> known{{{"sweep", no_argument, nullptr, 's'},
+  const std::array<option, 7> known{{{"operators", no_argument, nullptr, 'p'},
+                                     {"sweep", no_argument, nullptr, 's'},
                                      {"against", required_argument, nullptr, 'a'},
                                      {"full", no_argument, nullptr, 'f'},
                                      {"only", required_argument, nullptr, 'o'},
@@ -33,10 +36,13 @@ Options parse_options(int argc, char** argv) {
     switch (code) {
       case 'f': options.full = true; break;
       case 's': options.sweep = true; break;
+      case 'p': options.operators = true; break;
       case 'a': options.against = optarg; break;
       case 'o': options.only = optarg; break;
       case 'j': options.json = optarg; break;
-      default: throw Error("usage: lanefold-bench [--full | --sweep] [--only TEXT] [--json FILE] [--against FILE]");
+      default:
+        throw Error(
+            "usage: lanefold-bench [--full | --sweep | --operators] [--only TEXT] [--json FILE] [--against FILE]");
     }
   }
   return options;
@@ -51,8 +57,9 @@ int main(int argc, char** argv) try {
   const auto earlier = options.against.empty() ? bench::EarlierRun() : bench::read_earlier_run(options.against);
   Catalog catalog;
   catalog.add(baselines_module());
-  std::vector<bench::Workload> chosen =
-      options.sweep ? bench::sweeps(catalog) : bench::workloads(catalog, options.full);
+  std::vector<bench::Workload> chosen = options.operators ? bench::operator_sweep(catalog)
+                                        : options.sweep   ? bench::sweeps(catalog)
+                                                          : bench::workloads(catalog, options.full);
   std::erase_if(chosen, [&](const bench::Workload& w) {
     return (w.group + ": " + w.name).find(options.only) == std::string::npos;
   });

@@ -32,6 +32,7 @@ harness = static_library(
   'bench_harness',
   'against.cpp',
   'json.cpp',
+  'operator_sweep.cpp',
   'sweeps.cpp',
   'table.cpp',
   'through_c.cpp',

@@ -71,7 +71,7 @@ class Sweeps {
                           std::max<std::size_t>(rows, 1 << 16));
       };
       Workload& workload = add("batch size", name, std::to_string(rows), input, sample.query);
-      if (!std::holds_alternative<Lateral>(sample.query))
+      if (std::holds_alternative<Select>(sample.query) || std::holds_alternative<Aggregate>(sample.query))
         workload.rivals.push_back({.name = "through C", .task = Task::RunThroughC});
     }
     for (const std::uint64_t percent : {0U, 10U, 50U, 90U})

@@ -210,6 +210,7 @@ std::vector<std::shared_ptr<const Overload>> usual_overloads(const Catalog& cata
     });
     if (last != overloads.rend()) chosen.push_back(*last);
   }
+  if (chosen.empty()) chosen.push_back(catalog.overloads(name)[0]);
   return chosen;
 }
 

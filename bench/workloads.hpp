@@ -35,7 +35,7 @@ struct Workload {
   std::vector<Rival> rivals;
 };
 
-/// A function's overloads on DOUBLE, BIGINT, STRING, DECIMAL and ANY, in that order.
+/// A function's overloads on DOUBLE, BIGINT, STRING, DECIMAL and ANY, in that order, or else its first.
 std::vector<std::shared_ptr<const Overload>> usual_overloads(const Catalog& catalog, const std::string& name);
 
 /// The quick set, or the whole matrix.

@@ -14,7 +14,7 @@ def figure(value: float | None) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     rule = [
-        "---" if i == 0 or title in ("ISA", "Also", "Fastest peer", "Least gain") else "--:"
+        "---" if i == 0 or title in ("ISA", "Also", "Fastest peer", "Least gain", "Input", "Calls", "Reason") else "--:"
         for i, title in enumerate(header)
     ]
     return "\n".join("| " + " | ".join(row) + " |" for row in (header, rule, *rows))

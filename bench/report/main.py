@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 import native
+import operator_sweep
 import races
 import sweeps
 from drawing import bar_chart, figure, table
@@ -39,8 +40,9 @@ def python_section(python: dict[str, Any], folder: Path) -> list[str]:
 def main() -> None:
     folder = Path(sys.argv[1])
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lanefold", "font.size": 9})
-    own, swept, python, race = (
-        json.loads((folder / f"{name}.json").read_text()) for name in ("native", "sweeps", "python", "peers")
+    own, swept, by_operator, python, race = (
+        json.loads((folder / f"{name}.json").read_text())
+        for name in ("native", "sweeps", "operators", "python", "peers")
     )
     groups, dimensions = native.groups_of(own), native.groups_of(swept)
     answers = [
@@ -56,6 +58,7 @@ def main() -> None:
         *native.baselines(groups),
         *native.backends(groups, folder),
         *sweeps.summary(dimensions, folder),
+        *operator_sweep.summary(by_operator),
         *native.costs(groups, folder),
         *sweeps.emission(dimensions, folder),
         *python_section(python, folder),
@@ -63,7 +66,8 @@ def main() -> None:
     tables = ["# Every figure", "In nanoseconds a row. [The method](README.md).", *races.every_peer(race)]
     for group, workloads in groups.items():
         tables += [f"## {group[0].upper()}{group[1:]}", native.workload_table(workloads)]
-    for name, parts in (("README.md", answers), ("tables.md", tables + sweeps.tables(dimensions))):
+    tables += sweeps.tables(dimensions) + operator_sweep.tables(by_operator)
+    for name, parts in (("README.md", answers), ("tables.md", tables)):
         (folder / name).write_text("\n\n".join(parts) + "\n")
 
 

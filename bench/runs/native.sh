@@ -3,6 +3,7 @@ build bench/lanefold-bench
 case "$record $*" in
   no*) build/bench/lanefold-bench "$@" ;;
   *--sweep*) build/bench/lanefold-bench "$@" --json build/results/sweeps.json ;;
+  *--operators*) build/bench/lanefold-bench "$@" --json build/results/operators.json ;;
   *)
     pip_needs pandas pyarrow
     build
