@@ -167,9 +167,11 @@ class Plan {
       const bool large = workload.name == "weighted_avg(v, w), 1M keys";
       if (large || workload.name == "weighted_avg(v, w), 10k keys")
         workload.rivals.insert(workload.rivals.end(), {two, c});
-      if (large)
-        workload.rivals.insert(workload.rivals.end(),
-                               {{.name = "save", .task = Task::Save}, {.name = "restore", .task = Task::Restore}});
+      if (!large) continue;
+      workload.rivals.insert(workload.rivals.end(), {{.name = "save", .task = Task::Save},
+                                                     {.name = "save on 2", .job = two.job, .task = Task::Save},
+                                                     {.name = "restore", .task = Task::Restore},
+                                                     {.name = "restore on 2", .job = two.job, .task = Task::Restore}});
     }
   }
 

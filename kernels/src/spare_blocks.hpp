@@ -10,6 +10,7 @@
 #include <chrono>
 #include <mutex>
 #include <thread>
+#include <tuple>
 
 #include <lanefold/memory.hpp>
 
@@ -33,8 +34,7 @@ class SpareBlocks {
   void let_linger(std::chrono::milliseconds time) { lingering_time_ = time; }
 
   void* take(std::size_t size) {
-    // Waiting could hang a forked child, and the system has blocks too.
-    const std::unique_lock lock(mutex_, std::try_to_lock);
+    const std::unique_lock lock = lock_soon();
     if (!lock) return nullptr;
     if (void* memory = staying_.take(size)) return memory;
     if (void* memory = lingering_.take(size)) return memory;
@@ -48,7 +48,7 @@ class SpareBlocks {
   }
 
   void keep(void* memory, std::size_t size) {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
+    const std::unique_lock lock = lock_soon();
     if (!lock || kIsSanitized) return give_to_system(memory, size);
     if (size > kMostSpareBytes / 4) return let_go({memory, size});
     while (staying_.is_full() || staying_.bytes + size > kMostSpareBytes) let_go(staying_.remove(0));
@@ -87,6 +87,19 @@ class SpareBlocks {
     }
   };
 
+  /// A forked child may find it locked for good. So it gives up after less time than a fresh block would cost, and at
+  /// once if it did so last time.
+  std::unique_lock<std::mutex> lock_soon() {
+    constexpr int kMostTries = 500;
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    for (int tries = gave_up_ ? kMostTries : 0; !lock && tries < kMostTries; ++tries) {
+      std::this_thread::yield();
+      std::ignore = lock.try_lock();
+    }
+    gave_up_.store(!lock, std::memory_order_relaxed);
+    return lock;
+  }
+
   void let_go(Block block) {
     const std::chrono::milliseconds time = lingering_time_;
     if (time.count() == 0 || block.size < kHugePage || lingering_.is_full() || !has_reaper() ||
@@ -122,6 +135,7 @@ class SpareBlocks {
   }
 
   std::mutex mutex_;
+  std::atomic<bool> gave_up_ = false;
   Blocks staying_;
   Blocks lingering_;
   std::atomic<std::chrono::milliseconds> lingering_time_;
