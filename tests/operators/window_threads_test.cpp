@@ -45,7 +45,7 @@ bool is_in_any_order(const Query& query) {
   return std::holds_alternative<Window>(query) && std::get<Window>(query).time;
 }
 
-FastPathCounts check_same_as_one_thread(const Table& input, const std::vector<Query>& queries, bool restores = true) {
+FastPathCounts agreeing_with_one(const Table& input, const std::vector<Query>& queries, bool restores = true) {
   Job alone;
   Job job{.threads = 3};
   Lines expected = output_of(alone, input, queries, false);
@@ -70,7 +70,7 @@ TEST_CASE("each thread's watermark follows the rows of all, row by row") {
       const EventTime time{"t", delay};
       for (const Window& query : {Window{{"k"}, calls, time, 50}, Window{{"name"}, calls, time, 160, 40},
                                   Window{{"k", "name"}, calls, time, 0, 0, 3}}) {
-        const bool was_shared = check_same_as_one_thread(input, {query})[FastPath::RoutedRows] > 0;
+        const bool was_shared = agreeing_with_one(input, {query})[FastPath::RoutedRows] > 0;
         CHECK(was_shared == (shape.batch > 10'000));
       }
     }
@@ -82,7 +82,7 @@ TEST_CASE("threads add rows up in panes of their own, unless a row is behind the
   const Table input = table_of({90'000, 30, 1});
   for (const std::int64_t slide : {0, 700}) {
     const auto paths = [&](std::int64_t size, std::optional<std::int64_t> delay) {
-      return check_same_as_one_thread(input, {Window{{"name", "k"}, calls, EventTime{"t", delay}, size, slide}});
+      return agreeing_with_one(input, {Window{{"name", "k"}, calls, EventTime{"t", delay}, size, slide}});
     };
     CHECK(paths(2100, 200)[FastPath::RoutedRows] == 0);
     CHECK(paths(2100, {})[FastPath::LocalTables] == input.batches.size());
@@ -92,14 +92,14 @@ TEST_CASE("threads add rows up in panes of their own, unless a row is behind the
     CHECK(mixed[FastPath::LocalTables] * mixed[FastPath::RoutedRows] > 0);
   }
   const Window short_panes{{"k"}, calls, EventTime{"t", 200}, 30};
-  CHECK(check_same_as_one_thread(input, {short_panes})[FastPath::LocalTables] == 2);  // One after each restore.
+  CHECK(agreeing_with_one(input, {short_panes})[FastPath::LocalTables] == 2);  // One after each restore.
 }
 
 TEST_CASE("threads give timed windows in the order of their ends, and windows of rows as they fill") {
   const Table input = table_of({40'000, 3000, 20});
-  check_same_as_one_thread(input, {Window{{"k"}, {"sum(v)", "max(name)"}, {}, 4, 2}});
-  check_same_as_one_thread(input, {Window{{"k"}, {"count(DISTINCT v)"}, {}, 3, 1}});
-  check_same_as_one_thread(input, {Window{{"name"}, {"top2(v)"}, {}, 5}});
+  agreeing_with_one(input, {Window{{"k"}, {"sum(v)", "max(name)"}, {}, 4, 2}});
+  agreeing_with_one(input, {Window{{"k"}, {"count(DISTINCT v)"}, {}, 3, 1}});
+  agreeing_with_one(input, {Window{{"name"}, {"top2(v)"}, {}, 5}});
   Job job{.threads = 3};
   const Lines ends =
       output_of(job, input, {Window{{"k"}, {"sum(v)"}, EventTime{"t", 0}, 400, 100}, Select{{"window_end"}}}, true);
@@ -111,7 +111,7 @@ TEST_CASE("windows on threads take retractions, and feed a later window") {
   Table input = table_of({30'000, 50, 50});
   const Window first{
       .keys = {"k"}, .calls = {"sum(v) AS s"}, .time = EventTime{"t", 5}, .size = 20, .gives_time = true};
-  check_same_as_one_thread(input, {first, Window{{"k"}, {"max(s)"}, EventTime{"window_time"}, 100}});
+  agreeing_with_one(input, {first, Window{{"k"}, {"max(s)"}, EventTime{"window_time"}, 100}});
 
   input.schema.updating = true;
   for (Batch& batch : input.batches) {
@@ -120,8 +120,8 @@ TEST_CASE("windows on threads take retractions, and feed a later window") {
       kinds.append(static_cast<std::int8_t>(row % 5 == 4 ? RowKind::Delete : RowKind::Insert));
     batch.kinds = kinds.finish();
   }
-  check_same_as_one_thread(input, {Window{{"k"}, {"sum(v)"}, EventTime{"t", 5}, 200, 100}});
-  check_same_as_one_thread(input, {Window{{"k"}, {"sum(v)"}, EventTime{"t", 5}, 0, 0, 60}});
+  agreeing_with_one(input, {Window{{"k"}, {"sum(v)"}, EventTime{"t", 5}, 200, 100}});
+  agreeing_with_one(input, {Window{{"k"}, {"sum(v)"}, EventTime{"t", 5}, 0, 0, 60}});
 }
 
 TEST_CASE("keyed windows start on one thread, and take their state along once the input proves large") {
@@ -131,12 +131,12 @@ TEST_CASE("keyed windows start on one thread, and take their state along once th
   for (const Query& query : {Query(Window{{"k"}, {"sum(v)"}, time, 30'000, 10'000}),
                              Query(Over{{"k"}, {"sum(v)", "max(v)"}, time, FrameUnit::Range, 2000})}) {
     const FastPath path = std::holds_alternative<Over>(query) ? FastPath::SharedFrames : FastPath::RoutedRows;
-    CHECK(check_same_as_one_thread(start, {query}, false)[path] == 0);
-    CHECK(check_same_as_one_thread(input, {query}, false)[path] > 0);
+    CHECK(agreeing_with_one(start, {query}, false)[path] == 0);
+    CHECK(agreeing_with_one(input, {query}, false)[path] > 0);
   }
   // This state cannot be saved, so it cannot move.
   const Window unsavable{{"k"}, {"bug_opaque(v + 100)"}, time, 30'000};
-  CHECK(check_same_as_one_thread(input, {unsavable}, false)[FastPath::RoutedRows] == 0);
+  CHECK(agreeing_with_one(input, {unsavable}, false)[FastPath::RoutedRows] == 0);
 }
 
 TEST_CASE("a bad row is named whichever thread owns it") {

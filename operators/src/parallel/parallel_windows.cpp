@@ -16,8 +16,8 @@ namespace {
 /// For each worker in a round. Every round routes each pane's keys again.
 constexpr std::size_t kLocalRows = 128 * kBlockRows;
 
-struct Worker {
-  explicit Worker(std::size_t workers) : router(workers) {}
+struct WindowWorker {
+  explicit WindowWorker(std::size_t workers) : router(workers) {}
 
   WindowPointer owned;
   PageVector<std::int64_t> leads;
@@ -58,7 +58,7 @@ class ParallelWindows final : public Stage {
   void explain(std::string& text) const override { first().explain(text); }
   std::size_t bytes() const override {
     std::size_t total = 0;
-    for (const Worker& worker : all_) total += worker.owned->bytes() + (worker.local ? worker.local->bytes() : 0);
+    for (const WindowWorker& worker : all_) total += worker.owned->bytes() + (worker.local ? worker.local->bytes() : 0);
     return total;
   }
 
@@ -108,14 +108,14 @@ class ParallelWindows final : public Stage {
   void save_shared(Writer& writer) const override { first().save_shared(writer); }
   void restore_shared(Reader& reader) override {
     const std::string_view bytes = reader.rest();
-    for (const Worker& worker : all_) worker.owned->restore_shared(reader = Reader(bytes));
+    for (const WindowWorker& worker : all_) worker.owned->restore_shared(reader = Reader(bytes));
   }
 
  private:
   WindowStage& first() const { return *all_[0].owned; }
   std::size_t key_count() const {
     std::size_t total = 0;
-    for (const Worker& worker : all_) total += worker.owned->key_count();
+    for (const WindowWorker& worker : all_) total += worker.owned->key_count();
     return total;
   }
 
@@ -148,14 +148,14 @@ class ParallelWindows final : public Stage {
     });
     on_each(rows.size, sink, [&](std::size_t owner, const Sink& keep) {
       if (!has_begun_ && adds_locally_ && owner > 0) all_[owner].owned->learn_from(first());
-      for (const Worker& source : sources) {
+      for (const WindowWorker& source : sources) {
         is_local ? take_panes(source, owner) : take_rows(source, owner, input.rows_before, keep);
         follow(source.times.highest, owner, keep);
       }
     });
     has_begun_ = has_begun_ || rows.size > 0;
     std::size_t entries = 0;
-    for (Worker& source : sources) {
+    for (WindowWorker& source : sources) {
       entries += std::exchange(source.panes, {}).slots.size();
       source.routed = {};
     }
@@ -164,9 +164,9 @@ class ParallelWindows final : public Stage {
       on_each_run([&](std::size_t index, const Share&) { all_[index].local->pane_exchange()->drop_panes(); });
   }
 
-  bool are_all_on_time(std::span<const Worker> sources) const {
+  bool are_all_on_time(std::span<const WindowWorker> sources) const {
     std::int64_t watermark = first().watermark();
-    for (const Worker& source : sources) {
+    for (const WindowWorker& source : sources) {
       if (source.times.lowest <= watermark || (delay_ && std::cmp_greater(source.times.lag, *delay_))) return false;
       watermark = std::max(watermark, RunTimes::watermark_after(source.times.highest, delay_));
     }
@@ -182,7 +182,7 @@ class ParallelWindows final : public Stage {
     all_[index].local->learn_from(first());
   }
 
-  static void add_locally(Worker& worker, const Share& share) {
+  static void add_locally(WindowWorker& worker, const Share& share) {
     worker.local->push(share.input(), nullptr);
     worker.panes = worker.local->pane_exchange()->list_panes();
     worker.router.add(worker.panes.keys, worker.panes.keys.columns.size());
@@ -190,7 +190,7 @@ class ParallelWindows final : public Stage {
     worker.routed = worker.router.sorted(worker.panes.keys);
   }
 
-  static void route(Worker& worker, const Share& share) {
+  static void route(WindowWorker& worker, const Share& share) {
     for_each_slice(share.input(), [&](const Slice& slice) {
       worker.router.add(worker.owned->key_columns(slice, nullptr), slice.size, nullptr);
     });
@@ -203,7 +203,7 @@ class ParallelWindows final : public Stage {
     if (delay_) all_[owner].owned->advance_watermark(RunTimes::watermark_after(time, delay_), keep);
   }
 
-  void take_panes(const Worker& source, std::size_t owner) {
+  void take_panes(const WindowWorker& source, std::size_t owner) {
     const Input keys{source.routed};
     for (auto [first, last] = source.router.range_of(owner); first < last; first += kBlockRows) {
       all_[owner].owned->pane_exchange()->combine({keys, first, std::min(kBlockRows, last - first)}, source.panes,
@@ -211,8 +211,8 @@ class ParallelWindows final : public Stage {
     }
   }
 
-  void take_rows(const Worker& source, std::size_t owner, std::uint64_t rows_before, const Sink& keep) {
-    Worker& own = all_[owner];
+  void take_rows(const WindowWorker& source, std::size_t owner, std::uint64_t rows_before, const Sink& keep) {
+    WindowWorker& own = all_[owner];
     const auto [begin, end] = source.router.range_of(owner);
     const std::span rows = source.router.order().subspan(begin, end - begin);
     const PageVector<std::int64_t>& before = source.times.highest_before;
@@ -233,7 +233,7 @@ class ParallelWindows final : public Stage {
   std::size_t time_column_;
   Workers workers_;
   std::vector<RankedRows> given_;
-  std::vector<Worker> all_;
+  std::vector<WindowWorker> all_;
   bool has_begun_ = false;
   bool adds_locally_ = false;
   std::int64_t now_ = 0;  ///< Workers read this, so that the host's clock is called from one thread, once a batch.
