@@ -46,12 +46,13 @@ Target state_target() {
     const Saved& saved = saved_cases()[choice % saved_cases().size()];
     Job job = job_with_clock();
     Operator op(test::catalog(), job, saved.format.before.schema, {saved.format.query});
-    op.restore({{choice == 255 ? std::string(bytes) : seal(kPartMark, saved.description + std::string(bytes))}});
+    const std::array<std::string_view, 2> payload{saved.description, bytes};
+    op.restore({{choice == 255 ? std::string(bytes) : seal(kPartMark, payload)}});
     op.save({1});
     lanefold::run(op, saved.format.after.batches);
   };
   const auto seeds = [] {
-    std::vector<std::string> all{'\xff' + seal(kPartMark, "")};
+    std::vector<std::string> all{'\xff' + seal(kPartMark, {})};
     for (std::size_t i = 0; i < saved_cases().size(); ++i) all.push_back(static_cast<char>(i) + saved_cases()[i].rest);
     return all;
   };

@@ -14,7 +14,7 @@ struct Events {
   std::size_t batch = 20'000;
 };
 
-Table table_of(const Events& shape) {
+Table events_of(const Events& shape) {
   Random random(shape.keys + shape.behind);
   const Schema schema = schema_of("t BIGINT, k BIGINT, name STRING, v BIGINT");
   std::vector<Value::List> rows;
@@ -65,7 +65,7 @@ FastPathCounts agreeing_with_one(const Table& input, const std::vector<Query>& q
 TEST_CASE("each thread's watermark follows the rows of all, row by row") {
   const std::vector<Expression> calls{"sum(v)", "first_value(v)"};
   for (const Events& shape : {Events{30'000, 40}, {30'000, 9, 0, 4}, {30'000, 700, 100, 2}, {900, 9, 200, 3, 7}}) {
-    const Table input = table_of(shape);
+    const Table input = events_of(shape);
     for (const std::optional<std::int64_t> delay : {std::optional<std::int64_t>(0), {20}, {}}) {
       const EventTime time{"t", delay};
       for (const Window& query : {Window{{"k"}, calls, time, 50}, Window{{"name"}, calls, time, 160, 40},
@@ -79,7 +79,7 @@ TEST_CASE("each thread's watermark follows the rows of all, row by row") {
 
 TEST_CASE("threads add rows up in panes of their own, unless a row is behind the watermark or panes have few rows") {
   const std::vector<Expression> calls{"sum(v / 7.0e0)", "max(name)", "stddev_samp(v)"};
-  const Table input = table_of({90'000, 30, 1});
+  const Table input = events_of({90'000, 30, 1});
   for (const std::int64_t slide : {0, 700}) {
     const auto paths = [&](std::int64_t size, std::optional<std::int64_t> delay) {
       return agreeing_with_one(input, {Window{{"name", "k"}, calls, EventTime{"t", delay}, size, slide}});
@@ -96,7 +96,7 @@ TEST_CASE("threads add rows up in panes of their own, unless a row is behind the
 }
 
 TEST_CASE("threads give timed windows in the order of their ends, and windows of rows as they fill") {
-  const Table input = table_of({40'000, 3000, 20});
+  const Table input = events_of({40'000, 3000, 20});
   agreeing_with_one(input, {Window{{"k"}, {"sum(v)", "max(name)"}, {}, 4, 2}});
   agreeing_with_one(input, {Window{{"k"}, {"count(DISTINCT v)"}, {}, 3, 1}});
   agreeing_with_one(input, {Window{{"name"}, {"top2(v)"}, {}, 5}});
@@ -108,7 +108,7 @@ TEST_CASE("threads give timed windows in the order of their ends, and windows of
 }
 
 TEST_CASE("windows on threads take retractions, and feed a later window") {
-  Table input = table_of({30'000, 50, 50});
+  Table input = events_of({30'000, 50, 50});
   const Window first{
       .keys = {"k"}, .calls = {"sum(v) AS s"}, .time = EventTime{"t", 5}, .size = 20, .gives_time = true};
   agreeing_with_one(input, {first, Window{{"k"}, {"max(s)"}, EventTime{"window_time"}, 100}});
@@ -125,7 +125,7 @@ TEST_CASE("windows on threads take retractions, and feed a later window") {
 }
 
 TEST_CASE("keyed windows start on one thread, and take their state along once the input proves large") {
-  const Table input = table_of({300'000, 500, 20});
+  const Table input = events_of({300'000, 500, 20});
   const Table start{input.schema, {input.batches.begin(), input.batches.begin() + 2}};
   const EventTime time{"t", 50};
   for (const Query& query : {Query(Window{{"k"}, {"sum(v)"}, time, 30'000, 10'000}),
