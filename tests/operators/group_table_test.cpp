@@ -183,10 +183,18 @@ TEST_CASE("threads share out the DISTINCT values of few groups") {
   }
 }
 
-TEST_CASE("the DISTINCT values of many groups go straight to their keys' owners") {
-  const Table input = generated("k BIGINT, v BIGINT", 170'000,
-                                [](std::int64_t row) { return Row{scrambled(row, 500), scrambled(row / 2, 300)}; });
-  FastPathCounts paths = agreeing(input, {Aggregate{{"k"}, {"count(DISTINCT v)"}}}, 2);
+TEST_CASE(
+    "threads read each other's DISTINCT numbers where they lie, and send strings straight to their keys' owners") {
+  const Table input = generated("k BIGINT, v BIGINT, s STRING", 170'000, [](std::int64_t row) {
+    // Each thread meets the keys in another order, and the last key is met by one.
+    const std::int64_t v = row / 2 % 20011;
+    return Row{row == 169'999 ? 999 : scrambled(row, 500), v, std::to_string(v)};
+  });
+  for (const std::size_t threads : {2U, 3U}) {
+    const Aggregate numbers{{"k"}, {"count(DISTINCT v)", "sum(DISTINCT v % 2)", "max(v)"}};
+    CHECK(agreeing(input, {numbers}, threads)[FastPath::ExchangedValues] == 1);
+  }
+  FastPathCounts paths = agreeing(input, {Aggregate{{"k"}, {"count(DISTINCT s)"}}}, 2);
   CHECK(paths[FastPath::RoutedRows] > 0);
   CHECK(paths[FastPath::LocalTables] == 0);
 }

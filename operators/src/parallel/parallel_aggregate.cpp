@@ -68,6 +68,7 @@ class ParallelAggregate final : public Stage {
     output_ = first->output();
     identity_ = first->identity();
     is_local_ = query.emission == Emission::AtEnd && !input.updating && first->calls().merge_exactly();
+    reads_distinct_in_place_ = is_local_ && prepare_distinct_exchange(*first);
     (is_local_ ? all_[0].local : all_[0].owned) = std::move(first);
     workers_.collect_metrics();
   }
@@ -153,6 +154,7 @@ class ParallelAggregate final : public Stage {
     for (std::size_t index = 0; index < all_.size(); ++index) {
       if (all_[index].*instance) continue;
       all_[index].*instance = make(index);
+      if (instance == &Worker::local) prepare_distinct_exchange(*all_[index].local);
       if (all_[0].local) (all_[index].*instance)->learn_from(*all_[0].local);
     }
   }
@@ -188,8 +190,8 @@ class ParallelAggregate final : public Stage {
       const KeyGrowth later = push_alone(input, {rows.first + kTrialRows, kTrialRows});
       // A large batch is likely to be one of several.
       if (will_have_too_many_keys(earlier, later, left < kMostLocalRows ? left : 4 * left)) is_local_ = false;
-      // Combining DISTINCT values costs as much again as taking them, so they go straight to their owners.
-      if (first_->calls().has_distinct() && first_->key_count() > kGroupsForEachOwner * all_.size()) is_local_ = false;
+      // Copying DISTINCT values at the end costs as much again as taking them, so they go straight to their owners.
+      if (!reads_distinct_in_place_ && first_->key_count() > kGroupsForEachOwner * all_.size()) is_local_ = false;
       return 2 * kTrialRows;
     }
     make_all(&Worker::local);
@@ -213,15 +215,16 @@ class ParallelAggregate final : public Stage {
     return static_cast<std::size_t>(static_cast<double>(rows_seen_ + rows) * for_each_row);
   }
 
-  /// Many groups give all workers their share of the values by themselves.
+  /// Every worker then gets every group, so those must be few, or few beside their values.
   void share_out_distinct() {
     if (!first_->calls().has_distinct() || all_[0].owned || !all_[1].local || total_size() < kGroupsCombinedAlone)
       return;
     std::vector<GroupAggregate*> locals;
-    for (const Worker& worker : all_) {
-      if (worker.local->key_count() > kGroupsForEachOwner * all_.size()) return;
-      locals.push_back(worker.local.get());
-    }
+    std::size_t groups = 0;
+    for (const Worker& worker : all_) groups += locals.emplace_back(worker.local.get())->key_count();
+    const std::size_t most =
+        reads_distinct_in_place_ ? total_size() / (3 * all_.size()) : kGroupsForEachOwner * all_.size() * all_.size();
+    if (groups > most) return;
     ++job_.fast_paths[FastPath::ExchangedValues];
     exchange_distinct_values(locals, workers_);
   }
@@ -349,6 +352,7 @@ class ParallelAggregate final : public Stage {
   std::vector<Worker> all_;
   GroupAggregate* first_ = nullptr;
   bool is_local_ = false;
+  bool reads_distinct_in_place_ = false;
   bool has_sampled_ = false;
   std::size_t rows_seen_ = 0;                 ///< By the first worker alone.
   std::size_t local_rows_ = kFirstLocalRows;  ///< For each worker in the next round.

@@ -49,6 +49,18 @@ class ValueLog : public Accumulator {
   using Accumulator::Accumulator;
   /// Empties the log into batches of the values' columns and then their groups, as INT.
   virtual void hand_over(const std::function<void(Batch)>& take) = 0;
+
+  /// Another instance's log, and what its groups are called here.
+  struct Source {
+    const ValueLog* log;
+    const GroupId* groups;
+  };
+  /// Before any row. False if its values are held in a way that only this instance knows.
+  virtual bool let_others_read() = 0;
+  /// Gives whether others can now read it.
+  virtual bool seal() = 0;
+  /// Gives the function one share of the values of all sealed logs, in place of its own at `end_input`.
+  virtual void take_share(std::span<const Source> sources, std::size_t share) = 0;
 };
 std::unique_ptr<ValueLog> make_distinct_log(const Resolution& call, std::unique_ptr<Accumulator> inner);
 

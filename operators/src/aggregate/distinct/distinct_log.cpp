@@ -39,7 +39,23 @@ class DistinctLog final : public ValueLog {
   }
 
   void end_input() override {
-    std::exchange(log_, {}).for_each_different([&](const Pairs& pairs) { pass_on(pairs); });
+    if (!has_ended_) log_.for_each_different([&](const Pairs& pairs) { pass_on(pairs); });
+    log_ = PairLog(is_shared_);
+    has_ended_ = true;
+  }
+  bool let_others_read() override {
+    is_shared_ = !numbers_;
+    log_ = PairLog(is_shared_);
+    return is_shared_;
+  }
+  bool seal() override {
+    if (is_shared_) log_.seal_newest();
+    return is_shared_;
+  }
+  void take_share(std::span<const Source> sources, std::size_t share) override {
+    std::vector<PairLog::Source> logs;
+    for (const auto& [other, groups] : sources) logs.push_back({&static_cast<const DistinctLog*>(other)->log_, groups});
+    PairLog().for_each_different_in(logs, share, logs.size(), [&](const Pairs& pairs) { pass_on(pairs); });
     has_ended_ = true;
   }
   void hand_over(const Sink& take) override {
@@ -121,7 +137,7 @@ class DistinctLog final : public ValueLog {
   Storage storage() const { return values_.types()[0].storage(); }
 
   void clear_log() {
-    log_ = {};
+    log_ = PairLog(is_shared_);
     by_group_ = {};
     numbered_.keep({});
     if (numbers_) numbers_->keep({});
@@ -222,6 +238,7 @@ class DistinctLog final : public ValueLog {
   std::vector<KeyColumn> columns_;
   PairLog log_;
   ByGroup by_group_;
+  bool is_shared_ = false;
   bool has_ended_ = false;
 };
 

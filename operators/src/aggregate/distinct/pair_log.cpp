@@ -107,7 +107,8 @@ void PairLog::added() {
 }
 
 void PairLog::seal(const Pairs& pairs) {
-  if (runs_.empty()) part_seeds_ = fresh_seeds();
+  static const std::uint64_t common_seed = fresh_seed() | 1;
+  if (runs_.empty()) part_seeds_ = by_word_ ? std::array{common_seed, std::uint64_t{0}} : fresh_seeds();
   if (stores_.empty() || stores_.back().size() + pairs.size() > kStorePairs)
     stores_.emplace_back().reserve(std::max(kStorePairs, pairs.size()));
   Pairs& store = stores_.back();
@@ -134,33 +135,47 @@ void PairLog::seal(const Pairs& pairs) {
   sealed_ += size;
 }
 
-/// Into `part_`, with no repeats.
-void PairLog::read_parts(std::size_t first, std::size_t last) {
+/// Into `part_`, with no repeats. Null `groups` stay as they are.
+void PairLog::read_parts(std::span<const Source> sources, std::size_t first, std::size_t last) {
   constexpr std::size_t kRunsAhead = 4;
   part_.clear();
-  for (std::size_t i = 0; i < runs_.size(); ++i) {
-    const Run& later = runs_[std::min(i + kRunsAhead, runs_.size() - 1)];
-    for (std::size_t at = later.starts[first]; at < std::min(later.starts[last], later.starts[first] + 128); at += 8) {
-      __builtin_prefetch(stores_[later.store].groups() + at);
-      __builtin_prefetch(stores_[later.store].words() + at);
+  for (const auto& [log, groups] : sources) {
+    const std::size_t start = part_.size();
+    const std::vector<Run>& runs = log->runs_;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      const Run& later = runs[std::min(i + kRunsAhead, runs.size() - 1)];
+      for (std::size_t at = later.starts[first]; at < std::min(later.starts[last], later.starts[first] + 128);
+           at += 8) {
+        __builtin_prefetch(log->stores_[later.store].groups() + at);
+        __builtin_prefetch(log->stores_[later.store].words() + at);
+      }
+      part_.append(log->stores_[runs[i].store], runs[i].starts[first], runs[i].starts[last] - runs[i].starts[first]);
     }
-    part_.append(stores_[runs_[i].store], runs_[i].starts[first], runs_[i].starts[last] - runs_[i].starts[first]);
+    if (groups == nullptr) continue;
+    for (GroupId& group : std::span(part_.groups(), part_.size()).subspan(start)) group = groups[group];
   }
   drop_repeats(part_);
 }
 
-/// One part has its share of the different pairs, however often each comes.
+/// A part has its share of the different pairs, however often each comes. If words are few, it may have far more.
 bool PairLog::has_more_copies_than(std::size_t copies) {
-  read_parts(0, 1);
-  return sealed_ > copies * kParts * part_.size();
+  return std::ranges::any_of(std::array<std::size_t, 2>{0, 1}, [&](std::size_t part) {
+    read_parts(std::array{Source{this}}, part, part + 1);
+    return sealed_ > copies * kParts * part_.size();
+  });
 }
 
 void PairLog::compact() {
-  PairLog compacted;
+  PairLog compacted(by_word_);
   for_each_different([&](const Pairs& pairs) { compacted.seal(pairs); });
   compacted.unsifted_runs_ = unsifted_runs_;
   compacted.has_sifted_ = true;
   *this = std::move(compacted);
+}
+
+void PairLog::seal_newest() {
+  seal(newest_);
+  newest_.clear();
 }
 
 void PairLog::for_each_different(const Visit& visit) {
@@ -168,11 +183,18 @@ void PairLog::for_each_different(const Visit& visit) {
     drop_repeats(newest_);
     return visit(newest_);
   }
-  seal(newest_);
-  newest_.clear();
-  const std::size_t step = std::clamp<std::size_t>(kParts * kRunPairs / sealed_, 1, kParts);
-  for (std::size_t first = 0; first < kParts; first += step) {
-    read_parts(first, std::min(first + step, kParts));
+  seal_newest();
+  for_each_different_in(std::array{Source{this}}, 0, 1, visit);
+}
+
+void PairLog::for_each_different_in(std::span<const Source> sources, std::size_t share, std::size_t shares,
+                                    const Visit& visit) {
+  std::size_t pairs = 1;
+  for (const Source& source : sources) pairs += source.log->sealed_;
+  const std::size_t step = std::clamp<std::size_t>(kParts * kRunPairs / pairs, 1, kParts);
+  const std::size_t end = kParts * (share + 1) / shares;
+  for (std::size_t first = kParts * share / shares; first < end; first += step) {
+    read_parts(sources, first, std::min(first + step, end));
     visit(part_);
   }
 }

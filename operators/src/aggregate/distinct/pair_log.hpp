@@ -47,6 +47,15 @@ class PairLog {
  public:
   using Visit = std::function<void(const Pairs&)>;
 
+  /// Another log, and what its groups are called here.
+  struct Source {
+    const PairLog* log;
+    const GroupId* groups;
+  };
+
+  /// With `by_word`, a pair's part depends on its word alone, and is the same in every such log.
+  explicit PairLog(bool by_word = false) : by_word_(by_word) {}
+
   /// Append at most a block, and then call `added`.
   Pairs& newest() { return newest_; }
   void added();
@@ -56,6 +65,12 @@ class PairLog {
   /// The same, but it leaves repeats in if they are few.
   void for_each_mostly_different(const Visit& visit);
   std::size_t bytes() const;
+
+  /// Leaves nothing in `newest`, so that other logs can read this one.
+  void seal_newest();
+  /// Gives each pair in one share of the parts of sealed logs once. They must go by word.
+  void for_each_different_in(std::span<const Source> sources, std::size_t share, std::size_t shares,
+                             const Visit& visit);
 
  private:
   static constexpr int kPartBits = 8;
@@ -68,11 +83,12 @@ class PairLog {
   };
 
   void seal(const Pairs& pairs);
-  void read_parts(std::size_t first, std::size_t last);
+  void read_parts(std::span<const Source> sources, std::size_t first, std::size_t last);
   bool has_more_copies_than(std::size_t copies);
   void compact();
   void drop_repeats(Pairs& pairs);
 
+  bool by_word_;
   Pairs newest_;
   std::vector<Pairs> stores_;
   std::vector<Run> runs_;
