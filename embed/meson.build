@@ -83,12 +83,13 @@ if with_python
   subdir('python')
 endif
 
+host_include = [public_include, include_directories('.')]
+sql_values = static_library('lanefold_sql', 'sql/values.cpp', include_directories: host_include, build_by_default: false)
 if get_option('duckdb').enabled() or get_option('flink').enabled()
   hosts_dir = with_python ? package_dir / 'hosts' : get_option('libdir') / 'lanefold'
-  host_include = [public_include, include_directories('.')]
   host_options = {
     'include_directories': host_include,
-    'link_with': static_library('lanefold_sql', 'sql/values.cpp', include_directories: host_include),
+    'link_with': sql_values,
     'dependencies': lanefold_dep,
     'gnu_symbol_visibility': 'hidden',
     'link_args': '-Wl,--exclude-libs,ALL',

@@ -25,7 +25,7 @@ suites = {
     'operators/window_threads_test.cpp',
     'operators/windows_test.cpp',
   ],
-  'embed': ['embed/c_test.cpp'],
+  'embed': ['embed/c_test.cpp', 'embed/sql_values_test.cpp'],
   'faults': ['faults/allocator.cpp', 'faults/failures_test.cpp'],
   'verify': ['verify/check_test.cpp'],
   'conformance': ['conformance/flink_test.cpp', 'conformance/pitfalls_test.cpp'],
@@ -38,7 +38,7 @@ endforeach
 # Debian describes doctest to CMake alone.
 cpp.has_header('doctest/doctest.h', required: true)
 test_options = {
-  'include_directories': manifest_includes['test_functions'],
+  'include_directories': [manifest_includes['test_functions'], host_include],
   'cpp_args': [
     '-DLANEFOLD_TESTS="@0@"'.format(meson.current_source_dir()),
     cpp.get_id() == 'clang' ? '-Wno-#warnings' : [],  # Debian's doctest includes <ciso646> for it.
@@ -49,7 +49,7 @@ test_options = {
 }
 support = static_library('test_support', 'support/model.cpp', 'support/support.cpp', modules['test_functions'], kwargs: test_options)
 test_options += {'link_with': support}
-unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], kwargs: test_options)
+unit_tests = executable('lanefold-tests', 'main.cpp', test_sources, modules['test_primitives'], objects: sql_values.extract_all_objects(recursive: false), kwargs: test_options)
 # All that a build for ThreadSanitizer needs.
 thread_sources = ['operators/distinct_test.cpp', 'operators/frames_test.cpp', 'operators/group_table_test.cpp', 'operators/threads_test.cpp']
 thread_sources += 'operators/window_threads_test.cpp'

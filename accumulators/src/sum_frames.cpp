@@ -36,11 +36,10 @@ void SumTable::hold_amounts() {
 }
 
 void SumTable::take_from_held(const FrameRows& rows) {
-  static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
   const std::size_t size = rows.entering.size;
   for (Limb& limb : limbs_) {
     // The leaving rows may be the first to need the limb.
-    const std::int64_t* const entering = limb.held == nullptr ? kZeros.data() : limb.held;
+    const std::int64_t* const entering = limb.held == nullptr ? kZeroAmounts.data() : limb.held;
     limb.net.resize(kLimbStride);
     std::int64_t* __restrict net = limb.net.data();
     const std::int64_t* const leaving = std::exchange(limb.amounts, net);

@@ -26,14 +26,13 @@ void SumAccumulator::emit(std::span<const GroupId> groups, Results& out) {
 }
 
 void SumAccumulator::write_totals(std::size_t count, ColumnBuilder& out) {
-  static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
   Totals totals;
   for (std::size_t i = 0; i < terms_.size(); ++i) {
     const SumTable::Term& term = sums_->term(terms_[i].id);
     totals[i].units = term.units;
     for (std::size_t place = 0; place < 3; ++place)
       totals[i].limbs[place] = term.limbs[place] == SumTable::kNoLimb ? nullptr : sums_->running(term.limbs[place]);
-    if (term.kind == TermKind::Float && totals[i].limbs[1] == nullptr) totals[i].limbs[1] = kZeros.data();
+    if (term.kind == TermKind::Float && totals[i].limbs[1] == nullptr) totals[i].limbs[1] = kZeroAmounts.data();
   }
   count >= kMaxLanes&& can_guess(totals) ? write_guesses(totals, count, out) : write_exactly(totals, count, out);
 }

@@ -155,9 +155,6 @@ void GroupValues::merge(std::span<const GroupId> into, const GroupValues& source
   naming_errors([&] {
     if (records_) {
       for (std::size_t i = 0; i < into.size(); ++i) copy(source.recorded_[from[i]], recorded_[into[i]]);
-    } else if (&source == this && call_.context.updating) {
-      // A retraction may follow, which `merge_each` does not allow for.
-      for (std::size_t i = 0; i < into.size(); ++i) states().merge(into[i], from[i]);
     } else if (&source == this) {
       states().merge_each(into, from);
     } else {

@@ -156,13 +156,21 @@ Column kind_codes(const Batch& batch) {
   return inserts.finish();
 }
 
-Column kind_names(const Batch& whole) {
-  Batch batch{whole.size, {}, whole.kinds};
+Column spell_out_kinds(Batch batch) {
   if (!batch.kinds || batch.kinds->children.empty()) {
     make_room_for_kind_names(batch);
     write_kind_names(batch, 0, batch.size);
   }
   return batch.kinds->children[0].slice(batch.kinds->offset, batch.size);
+}
+
+/// Batches of inserts, as a final result gives them, share one column of names.
+Column kind_names(const Batch& batch) {
+  constexpr std::size_t kSharedInserts = 128 * kBlockRows;
+  if (batch.kinds || batch.size <= kBlockRows || batch.size > kSharedInserts)
+    return spell_out_kinds({batch.size, {}, batch.kinds});
+  static const Column inserts = spell_out_kinds({kSharedInserts, {}, std::nullopt});
+  return inserts.slice(0, batch.size);
 }
 
 }  // namespace

@@ -103,6 +103,18 @@ TEST_CASE("row kinds that threads have spelled out are exported with their rows,
   CHECK(rows > input.rows());
 }
 
+TEST_CASE("inserts that are read as a changelog are named so, in a batch of any size") {
+  for (const std::size_t rows : {1U, 1025U, 131'072U, 131'073U, 2000U}) {
+    Table inserts = values("INT", Value::List(rows, 7));
+    inserts.schema.updating = true;
+    Released<ArrowSchema> schema;
+    ArrowArray array;
+    export_schema(inserts.schema, &schema.value);
+    export_batch(inserts.batches[0], inserts.schema, &array);
+    CHECK((lines({inserts.schema, {BatchImporter(schema.value, "op").import(&array)}}) == Lines(rows, "+I 7")));
+  }
+}
+
 TEST_CASE("a failure on any thread, or in the sink, stops them all") {
   std::vector<Value::List> rows(40000, {50});
   rows[39000] = {-1};

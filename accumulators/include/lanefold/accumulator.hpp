@@ -102,8 +102,12 @@ class Accumulator : public Kernel {
 
   /// The rows of `from` count as the later ones.
   virtual void merge(GroupId into, GroupId from) = 0;
-  /// One pair after another, into groups that will take no retraction.
+  /// One pair after another.
   virtual void merge_each(std::span<const GroupId> into, std::span<const GroupId> from);
+  /// The same, into groups that will take no retraction.
+  virtual void merge_each_sealed(std::span<const GroupId> into, std::span<const GroupId> from) {
+    merge_each(into, from);
+  }
   /// Merges groups of another instance of the same call, which is only read, so several threads may do so at once.
   /// With no groups, it takes on what the other has learned of the data.
   virtual void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from);

@@ -23,7 +23,6 @@ class LimbScatter {
 
  private:
   static constexpr std::size_t kCopies = 4;
-  static constexpr std::array<std::int64_t, kBlockRows> kZeros{};
   using TwoWords = std::uint64_t __attribute__((vector_size(16)));
   using FourWords = std::uint64_t __attribute__((vector_size(32)));
   using Words = std::conditional_t<Width == 4, FourWords, std::conditional_t<Width == 2, TwoWords, std::uint64_t>>;
@@ -37,7 +36,7 @@ class LimbScatter {
         ahead_(rows.ahead),
         totals_{table.data() + window.offset, table.stride()} {
     for (std::size_t i = 0; i < Width; ++i) {
-      amounts_[i] = window.amounts[i] == nullptr ? kZeros.data() : window.amounts[i];
+      amounts_[i] = window.amounts[i] == nullptr ? kZeroAmounts.data() : window.amounts[i];
       checked_[i] = window.amounts[i] == nullptr ? 0 : ~std::uint64_t{0} << (kTotalBits + 1);
     }
   }

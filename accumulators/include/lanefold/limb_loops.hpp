@@ -12,6 +12,9 @@ namespace lanefold {
 inline constexpr int kAmountBits = 52;
 inline constexpr int kTotalBits = 61;
 
+/// Stands for a limb that a block does not have.
+inline constexpr std::array<std::int64_t, kBlockRows> kZeroAmounts{};
+
 /// Whether the number is at least -2^bits and less than 2^bits.
 inline bool is_within(std::int64_t number, int bits) {
   return (static_cast<std::uint64_t>(number) + (std::uint64_t{1} << bits)) >> (bits + 1) == 0;

@@ -181,14 +181,15 @@ class StateAccumulator final : public Accumulator {
   }
 
   void merge(GroupId into, GroupId from) override { merge_state(into, states()[from]); }
-  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from) override {
+  void merge_each(std::span<const GroupId> into, std::span<const GroupId> from) override { combine(into, *this, from); }
+  void merge_each_sealed(std::span<const GroupId> into, std::span<const GroupId> from) override {
     if constexpr (HasMergeSealed<B>) {
       const Strided<State> all = states();
       for_each_position(into.size(), [&](std::size_t i) {
         instance_.function.merge_sealed(all[into[i]], std::as_const(all[from[i]]));
       });
     } else {
-      combine(into, *this, from);
+      merge_each(into, from);
     }
   }
   void combine(std::span<const GroupId> into, const Accumulator& other, std::span<const GroupId> from) override {

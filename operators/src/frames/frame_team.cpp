@@ -90,14 +90,9 @@ std::size_t FrameTeam::share_out(const Batch& rows, const std::function<void(Mem
 Batch FrameTeam::own_rows(std::size_t owner, const Batch& rows, std::size_t parts) {
   Member& member = members_[owner];
   std::size_t size = 0;
-  for (std::size_t part = 0; part < parts; ++part) {
-    const auto [first, last] = members_[part].router.range_of(owner);
-    const auto start = static_cast<std::uint32_t>(RowRun{0, rows.size}.part(part, parts).first);
-    member.rows.resize(std::max(member.rows.size(), size + last - first));
-    std::ranges::transform(members_[part].router.order().subspan(first, last - first), member.rows.data() + size,
-                           [start](std::uint32_t row) { return start + row; });
-    size += last - first;
-  }
+  for (std::size_t part = 0; part < parts; ++part)
+    size =
+        members_[part].router.list_origins_of(owner, RowRun{0, rows.size}.part(part, parts).first, member.rows, size);
   if (size == 0) return {};
   const std::span listed(member.rows.data(), size);
   member.own_keys.resize(std::max(member.own_keys.size(), size));

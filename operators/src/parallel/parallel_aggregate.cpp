@@ -9,11 +9,11 @@
 #include "aggregate/group_aggregate.hpp"
 #include "parallel/distinct_exchange.hpp"
 #include "parallel/joined_batch.hpp"
+#include "parallel/keyed_rounds.hpp"
 #include "parallel/ordered_output.hpp"
 #include "parallel/router.hpp"
 #include "parallel/shared_states.hpp"
 #include "parallel/table_choice.hpp"
-#include "parallel/workers.hpp"
 
 namespace lanefold {
 namespace {
@@ -47,22 +47,16 @@ struct Worker {
   std::vector<Batch> output;
 };
 
-class ParallelAggregate final : public Stage {
+class ParallelAggregate final : public KeyedRounds {
  public:
   ParallelAggregate(const Catalog& catalog, Job& job, const Schema& input, const Aggregate& query,
                     std::optional<Expression> filter)
-      : Stage(input),
+      : KeyedRounds(job, input, query.idle_ttl > 0),
         catalog_(catalog),
-        job_(job),
         query_(query),
         filter_(std::move(filter)),
-        workers_(job),
-        changes_(workers_.size()),
-        guard_(job.memory_limit) {
-    for (std::size_t index = 0; index < workers_.size(); ++index) {
-      if (job.clock) workers_.job(index).clock = [this] { return now_; };
-      all_.emplace_back(workers_.size());
-    }
+        changes_(workers_.size()) {
+    for (std::size_t index = 0; index < workers_.size(); ++index) all_.emplace_back(workers_.size());
     std::unique_ptr<GroupAggregate> first = make(0);
     first_ = first.get();
     output_ = first->output();
@@ -85,25 +79,7 @@ class ParallelAggregate final : public Stage {
     return total;
   }
 
-  Workers* workers() override { return &workers_; }
   bool checks_rows() const override { return true; }
-  void push(const Input& input, const Sink& sink) override {
-    if (query_.idle_ttl > 0) now_ = job_.clock();
-    if (input.batch.size > std::numeric_limits<std::uint32_t>::max()) fail("a batch passes the limit of 2^32 rows");
-    std::size_t first = 0;
-    do {  // Even an empty batch lets state expire.
-      const std::size_t left = input.batch.size - first;
-      const std::size_t most = workers_.size() * (is_local_ ? local_rows_ : kRoutedRows);
-      std::size_t rows = query_.emission == Emission::PerBatch || left < most + most / 2 ? left : most;
-      if (is_local_) {
-        rows = push_locally(input, {first, rows});
-      } else {
-        push_by_key(input, first, rows, sink);
-      }
-      guard_.count(*this, input.batch, first, rows);
-      first += rows;
-    } while (first < input.batch.size);
-  }
 
   void finish(const Sink& sink) override {
     share_out_distinct();
@@ -142,6 +118,14 @@ class ParallelAggregate final : public Stage {
   }
 
  private:
+  std::size_t push_round(const Input& input, RowRun left, const Sink& sink) override {
+    const std::size_t most = workers_.size() * (is_local_ ? local_rows_ : kRoutedRows);
+    const std::size_t rows = query_.emission == Emission::PerBatch || left.size < most + most / 2 ? left.size : most;
+    if (is_local_) return push_locally(input, {left.first, rows});
+    push_by_key(input, left.first, rows, sink);
+    return rows;
+  }
+
   std::unique_ptr<GroupAggregate> make(std::size_t index) {
     Binder binder(catalog_, workers_.job(index), input_);
     std::unique_ptr<GroupAggregate> instance = make_group_aggregate(binder, query_, filter_);
@@ -344,10 +328,8 @@ class ParallelAggregate final : public Stage {
   }
 
   const Catalog& catalog_;
-  Job& job_;
   Aggregate query_;
   std::optional<Expression> filter_;
-  Workers workers_;
   std::vector<WorkerChanges> changes_;
   std::vector<Worker> all_;
   GroupAggregate* first_ = nullptr;
@@ -356,8 +338,6 @@ class ParallelAggregate final : public Stage {
   bool has_sampled_ = false;
   std::size_t rows_seen_ = 0;                 ///< By the first worker alone.
   std::size_t local_rows_ = kFirstLocalRows;  ///< For each worker in the next round.
-  std::int64_t now_ = 0;  ///< Workers read this, so that the host's clock is called from one thread, once a batch.
-  MemoryGuard guard_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 ///
 /// Routing a row costs as much as adding it to a pane. So where panes merge exactly and no row of a round is behind the
 /// watermark, each worker adds its run up in local panes, and only those are routed.
+#include "parallel/keyed_rounds.hpp"
 #include "parallel/ordered_output.hpp"
 #include "parallel/router.hpp"
 #include "parallel/run_times.hpp"
@@ -31,20 +32,16 @@ struct WindowWorker {
   PageVector<std::uint32_t> origins;  ///< Of the routed rows, in the input batch.
 };
 
-class ParallelWindows final : public Stage {
+class ParallelWindows final : public KeyedRounds {
  public:
   ParallelWindows(const Catalog& catalog, Job& job, const Schema& input, const Window& query)
-      : Stage(input),
+      : KeyedRounds(job, input, query.idle_ttl > 0),
         catalog_(catalog),
-        job_(job),
         query_(query),
         delay_(query.time ? query.time->watermark_delay : std::nullopt),
         time_column_(query.time ? input.index_of(query.time->column) : 0),
-        workers_(job),
-        given_(workers_.size()),
-        guard_(job.memory_limit) {
+        given_(workers_.size()) {
     for (std::size_t index = 0; index < workers_.size(); ++index) {
-      if (job.clock) workers_.job(index).clock = [this] { return now_; };
       Binder binder(catalog, workers_.job(index), input_);
       all_.emplace_back(workers_.size()).owned = make_window_stage(binder, query);
       all_.back().owned->note_ranks_in(given_[index].ranks);
@@ -60,21 +57,6 @@ class ParallelWindows final : public Stage {
     std::size_t total = 0;
     for (const WindowWorker& worker : all_) total += worker.owned->bytes() + (worker.local ? worker.local->bytes() : 0);
     return total;
-  }
-
-  Workers* workers() override { return &workers_; }
-  void push(const Input& input, const Sink& sink) override {
-    if (query_.idle_ttl > 0) now_ = job_.clock();
-    if (input.batch.size > std::numeric_limits<std::uint32_t>::max()) fail("a batch passes the limit of 2^32 rows");
-    std::size_t first = 0;
-    do {  // Even an empty batch lets state expire.
-      // The first round is on this thread alone, so that all workers can cut their sums alike.
-      const std::size_t most = !has_begun_ ? kBlockRows : all_.size() * (adds_locally_ ? kLocalRows : kRoutedRows);
-      const RowRun rows{first, std::min(most, input.batch.size - first)};
-      push_round(input, rows, sink);
-      guard_.count(*this, input.batch, first, rows.size);
-      first += rows.size;
-    } while (first < input.batch.size);
   }
 
   bool advance_watermark(std::int64_t watermark, const Sink& sink) override {
@@ -126,7 +108,10 @@ class ParallelWindows final : public Stage {
     give_by_rank(output_, given_, workers_, sink);
   }
 
-  void push_round(const Input& input, RowRun rows, const Sink& sink) {
+  std::size_t push_round(const Input& input, RowRun left, const Sink& sink) override {
+    // The first round is on this thread alone, so that all workers can cut their sums alike.
+    const std::size_t most = !has_begun_ ? kBlockRows : all_.size() * (adds_locally_ ? kLocalRows : kRoutedRows);
+    const RowRun rows{left.first, std::min(most, left.size)};
     const std::span sources = std::span(all_).first(rows.size < kRowsWorthThreads ? 1 : all_.size());
     const auto on_each_run = [&](auto task) {
       workers_.run_for(rows.size, [&](std::size_t index) {
@@ -162,6 +147,7 @@ class ParallelWindows final : public Stage {
     if (static_cast<double>(entries) * kRowsForEachKey > static_cast<double>(rows.size)) adds_locally_ = false;
     if (is_local)
       on_each_run([&](std::size_t index, const Share&) { all_[index].local->pane_exchange()->drop_panes(); });
+    return rows.size;
   }
 
   bool are_all_on_time(std::span<const WindowWorker> sources) const {
@@ -227,17 +213,13 @@ class ParallelWindows final : public Stage {
   }
 
   const Catalog& catalog_;
-  Job& job_;
   Window query_;
   std::optional<std::int64_t> delay_;
   std::size_t time_column_;
-  Workers workers_;
   std::vector<RankedRows> given_;
   std::vector<WindowWorker> all_;
   bool has_begun_ = false;
   bool adds_locally_ = false;
-  std::int64_t now_ = 0;  ///< Workers read this, so that the host's clock is called from one thread, once a batch.
-  MemoryGuard guard_;
 };
 
 }  // namespace

@@ -137,8 +137,17 @@ Batch Router::sorted(const Batch& batch, std::span<const std::size_t> columns) {
 
 void Router::list_origins(std::size_t first, PageVector<std::uint32_t>& out) const {
   out.resize(std::max(out.size(), order().size()));
-  std::ranges::transform(order(), out.begin(),
+  for (std::size_t worker = 0; worker + 2 < starts_.size(); ++worker)
+    list_origins_of(worker, first, out, starts_[worker]);
+}
+
+std::size_t Router::list_origins_of(std::size_t worker, std::size_t first, PageVector<std::uint32_t>& out,
+                                    std::size_t at) const {
+  const auto [begin, end] = range_of(worker);
+  out.resize(std::max(out.size(), at + end - begin));
+  std::ranges::transform(order().subspan(begin, end - begin), out.data() + at,
                          [start = static_cast<std::uint32_t>(first)](std::uint32_t row) { return start + row; });
+  return at + end - begin;
 }
 
 }  // namespace lanefold

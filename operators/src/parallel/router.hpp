@@ -39,6 +39,9 @@ class Router {
   Batch sorted(const Batch& batch, std::span<const std::size_t> columns);
   /// The order, counted from `first`.
   void list_origins(std::size_t first, PageVector<std::uint32_t>& out) const;
+  /// The same for one worker's rows, from `out[at]` on. Gives where they end.
+  std::size_t list_origins_of(std::size_t worker, std::size_t first, PageVector<std::uint32_t>& out,
+                              std::size_t at) const;
 
  private:
   struct Hasher {

@@ -130,18 +130,32 @@ class PartWriter {
   std::vector<States> waiting_;
 };
 
-/// Reads entries until `out` is full. False if the part has no more.
-bool read_entries(Reader& part, Output& out) {
-  while (out.size % 64 != 0 || !out.is_full()) {
-    if (!part.read<bool>()) return false;
-    decode_key(part.read_text(), std::span(out.columns).first(out.columns.size() - 1));
-    out.columns.back().append(part.read_text());
-    ++out.size;
+/// Cuts a part's entries for one stage into runs that threads can read apart. It reads only their sizes.
+std::vector<Reader> runs_of_entries(Reader& part) {
+  std::vector<Reader> runs;
+  for (bool has_more = true; has_more;) {
+    const std::string_view start = part.rest();
+    std::size_t size = 0;
+    for (std::size_t entry = 0; entry < kOutputRows && (has_more = part.read<bool>()); ++entry) {
+      part.read_text();
+      part.read_text();
+      size = start.size() - part.rest().size();
+    }
+    if (size > 0) runs.emplace_back(start.substr(0, size));
   }
-  return true;
+  return runs;
 }
 
-/// In a round, each thread reads a batch from parts of its own, and the stage then takes those.
+void read_entries(Reader& run, Output& out) {
+  while (!run.rest().empty() && (out.size % 64 != 0 || !out.is_full())) {
+    run.read<bool>();
+    decode_key(run.read_text(), std::span(out.columns).first(out.columns.size() - 1));
+    out.columns.back().append(run.read_text());
+    ++out.size;
+  }
+}
+
+/// In a round, each thread reads a batch from runs of its own, and the stage then takes those.
 void restore_stage(Stage& stage, std::vector<Reader>& parts) {
   std::size_t bytes = 0;
   for (Reader& part : parts) {
@@ -150,19 +164,21 @@ void restore_stage(Stage& stage, std::vector<Reader>& parts) {
     shared.expect_end();
     bytes += part.rest().size();
   }
+  std::vector<std::vector<Reader>> runs_of_part(parts.size());
+  stage.in_parts(bytes / kBytesLikeOneRow, [&](std::size_t thread, std::size_t threads) {
+    for (std::size_t i = thread; i < parts.size(); i += threads) runs_of_part[i] = runs_of_entries(parts[i]);
+  });
+  auto runs = runs_of_part | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();
   Schema schema{stage.key_fields()};
   schema.fields.push_back({"state", TypeId::Bytes});
-  std::vector<std::uint8_t> has_more(parts.size(), 1);
-  while (std::ranges::contains(has_more, 1)) {
-    std::vector<Batch> batches(std::min(parts.size(), kMaxThreads));
+  while (!runs.empty()) {
+    std::vector<Batch> batches(std::min(runs.size(), kMaxThreads));
     stage.in_parts(bytes / kBytesLikeOneRow, [&](std::size_t thread, std::size_t threads) {
       Output out(schema);
-      for (std::size_t i = thread; i < parts.size(); i += threads) {
-        if (has_more[i] != 0 && read_entries(parts[i], out)) break;
-        has_more[i] = 0;
-      }
+      for (std::size_t i = thread; i < runs.size() && !out.is_full(); i += threads) read_entries(runs[i], out);
       out.flush([&](Batch batch) { batches[thread] = std::move(batch); });
     });
+    std::erase_if(runs, [](const Reader& run) { return run.rest().empty(); });
     for (const Batch& batch : batches) {
       if (batch.size > 0) stage.restore(batch);
     }

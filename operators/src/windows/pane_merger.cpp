@@ -21,7 +21,7 @@ void PaneMerger::apply(Pairs& pairs, std::span<AggregateCall* const> calls, Acti
 
 void PaneMerger::flush() {
   apply(merges_, merging_,
-        [&](const AggregateCall& call) { call.accumulator->merge_each(merges_.into, merges_.from); });
+        [&](const AggregateCall& call) { call.accumulator->merge_each_sealed(merges_.into, merges_.from); });
   apply(additions_, running_,
         [&](const AggregateCall& call) { call.totals->add(additions_.into, additions_.from, 1); });
   apply(subtractions_, running_,

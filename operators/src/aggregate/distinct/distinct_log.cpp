@@ -40,17 +40,16 @@ class DistinctLog final : public ValueLog {
 
   void end_input() override {
     if (!has_ended_) log_.for_each_different([&](const Pairs& pairs) { pass_on(pairs); });
-    log_ = PairLog(is_shared_);
+    log_.clear();
     has_ended_ = true;
   }
   bool let_others_read() override {
-    is_shared_ = !numbers_;
-    log_ = PairLog(is_shared_);
-    return is_shared_;
+    log_ = PairLog(!numbers_);
+    return log_.goes_by_word();
   }
   bool seal() override {
-    if (is_shared_) log_.seal_newest();
-    return is_shared_;
+    if (log_.goes_by_word()) log_.seal_newest();
+    return log_.goes_by_word();
   }
   void take_share(std::span<const Source> sources, std::size_t share) override {
     std::vector<PairLog::Source> logs;
@@ -137,7 +136,7 @@ class DistinctLog final : public ValueLog {
   Storage storage() const { return values_.types()[0].storage(); }
 
   void clear_log() {
-    log_ = PairLog(is_shared_);
+    log_.clear();
     by_group_ = {};
     numbered_.keep({});
     if (numbers_) numbers_->keep({});
@@ -238,7 +237,6 @@ class DistinctLog final : public ValueLog {
   std::vector<KeyColumn> columns_;
   PairLog log_;
   ByGroup by_group_;
-  bool is_shared_ = false;
   bool has_ended_ = false;
 };
 

@@ -99,8 +99,7 @@ void PairLog::added() {
     if (newest_.size() < kRunPairs / 2) return;
     unsifted_runs_ = kRunsBetweenTrials;
   }
-  seal(newest_);
-  newest_.clear();
+  seal_newest();
   if (sealed_ < std::max(kFewestCompacted, 2 * sealed_at_check_)) return;
   if (has_more_copies_than(4)) compact();
   sealed_at_check_ = sealed_;

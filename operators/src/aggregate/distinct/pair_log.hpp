@@ -55,6 +55,8 @@ class PairLog {
 
   /// With `by_word`, a pair's part depends on its word alone, and is the same in every such log.
   explicit PairLog(bool by_word = false) : by_word_(by_word) {}
+  bool goes_by_word() const { return by_word_; }
+  void clear() { *this = PairLog(by_word_); }
 
   /// Append at most a block, and then call `added`.
   Pairs& newest() { return newest_; }
