@@ -16,6 +16,8 @@ dependencies:
   - doctest
   - icu
   - nlohmann_json
+  - re2
+  - simdjson
   - tomlplusplus
   - tsl_robin_map
   - xxhash

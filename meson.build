@@ -40,7 +40,10 @@ endif
 xsimd_dep = dependency('xsimd', include_type: 'system')
 # Highway is used through its headers alone, so nothing needs its library at run time.
 highway_dep = dependency('libhwy', include_type: 'system').partial_dependency(compile_args: true, includes: true)
-icu_dep = dependency('icu-uc', include_type: 'system')
+text_deps = []
+foreach name : ['icu-uc', 'icu-i18n', 're2', 'simdjson']
+  text_deps += dependency(name, include_type: 'system')
+endforeach
 threads_dep = dependency('threads')
 # Meson's own search for Boost prefers the system's to an active environment's.
 cpp.has_header('boost/version.hpp', required: true)
@@ -49,6 +52,7 @@ cpp.has_header('xxhash.h', required: true)
 
 subdir('kernels')
 subdir('accumulators')
+builtin_names = manifests.keys()
 
 # The generator's step comes before the libraries are whole, so it must know of these manifests already.
 manifest_includes = {'lanefold_keys': include_directories('operators/src')}

@@ -46,9 +46,9 @@ std::vector<std::pair<std::string, Query>> operators_for(const Expression& call,
 
 std::vector<std::string> calls_of(const std::string& name, bool takes_text) {
   if (name == "row_number") return {"row_number()"};
-  const std::string more = name == "weighted_avg" ? ", w)" : name == "top_n" ? ", 3)" : ")";
-  std::vector calls{name + "(x" + more};
-  if (takes_text) calls.push_back(name + "(s" + more);
+  if (name == "listagg") return {"listagg(s)"};
+  std::vector calls{usual_call(name, "x")};
+  if (takes_text) calls.push_back(usual_call(name, "s"));
   if (name == "count" || name == "sum") calls.push_back(name + "(DISTINCT v)");
   return calls;
 }
@@ -82,7 +82,8 @@ std::vector<Workload> operator_sweep(const Catalog& catalog) {
       for (const auto& [label, query] : operators_for(call, overloads[0]->info)) {
         add("inserts", call + " | " + label, inputs[0], query);
         const auto* const window = std::get_if<Window>(&query);
-        if (std::holds_alternative<Aggregate>(query) || (window != nullptr && window->time))
+        if (overloads[0]->implementation.retracts &&
+            (std::holds_alternative<Aggregate>(query) || (window != nullptr && window->time)))
           add("25% retractions", call + " | " + label, inputs[1], query);
       }
     }

@@ -49,7 +49,7 @@ class Sweeps {
       const auto overload = usual_overloads(catalog, name)[0];
       add_samples(name, sample_workload(catalog, *overload));
       if (overload->info.kind >= FunctionKind::Aggregate && !overload->info.over_window_only)
-        add_keyed(name, name + (name == "weighted_avg" ? "(v, w)" : name == "top_n" ? "(x, 3)" : "(x)"));
+        add_keyed(name, usual_call(name, name == "weighted_avg" ? "v" : "x"));
     }
     add_input_sizes();
     add_emissions();
@@ -89,6 +89,7 @@ class Sweeps {
       add_shape("key count", std::to_string(keys), {.keys = keys});
     add_shape("order of 10k keys", "Zipf", {.keys = 10'000, .spread = Keys::Zipf});
     add_shape("order of 10k keys", "sorted", {.keys = 10'000, .spread = Keys::Sorted});
+    if (!Catalog().overloads(name)[0]->implementation.retracts) return;
     for (const int percent : {10, 45})
       add_shape("retraction share", std::to_string(percent) + "%", {.keys = 10'000, .retract_percent = percent});
   }

@@ -216,6 +216,12 @@ std::vector<std::shared_ptr<const Overload>> usual_overloads(const Catalog& cata
   return chosen;
 }
 
+std::string usual_call(const std::string& name, const std::string& column) {
+  if (name == "listagg") return "listagg(CAST(" + column + " AS STRING))";
+  if (name == "top_n" || name == "percentile") return name + "(" + column + (name == "top_n" ? ", 3)" : ", 0.9)");
+  return name + "(" + column + (Catalog().overloads(name)[0]->signature.takes(1) || name == "count" ? ")" : ", w)");
+}
+
 std::vector<Workload> workloads(const Catalog& catalog, bool full) { return Plan(catalog, full).make(); }
 
 }  // namespace lanefold::bench

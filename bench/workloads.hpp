@@ -41,4 +41,7 @@ std::vector<std::shared_ptr<const Overload>> usual_overloads(const Catalog& cata
 /// The quick set, or the whole matrix.
 std::vector<Workload> workloads(const Catalog& catalog, bool full);
 
+/// An aggregate's call on this column, with any further arguments from the columns of `keyed_rows`.
+std::string usual_call(const std::string& name, const std::string& column);
+
 }  // namespace lanefold::bench

@@ -27,16 +27,33 @@ const KindInfo& info_of(const FunctionEntry& function) {
       "KeepsItsChanges", "takes a copy of its State, or of its Emitted, and would lose every change: write State&"};
   static const std::map<std::string, KindInfo> kinds{
       {"scalar",
-       {"Scalar", "scalar_kernel", "scalar_lanes", {{"HasEval", "has no eval that takes and gives these types"}}}},
+       {"Scalar",
+        "scalar_kernel",
+        "scalar_lanes",
+        {{"HasTypeForEach",
+          "has one type for all the parameters of its eval, but these differ: declare each as lf::Lanes auto"},
+         {"HasEval", "has no eval that takes and gives these types"}}}},
       {"table",
        {"Table", "table_kernel", "", {{"HasTableEval", "has no eval(auto& out, ...) that takes these types"}}}},
       {"aggregate",
        {"Aggregate",
         "aggregate_kernel",
         "term_lanes",
-        {{"HasRowsIn", "has neither terms(...) nor State and accumulate(State&, ...) for these types"},
+        {{"TermsGetNumbers",
+          "has terms, which take at most 16 numbers, booleans, dates or times, none marked ? or ...: for these types, "
+          "write State and accumulate"},
+         {"TermsTakePacks",
+          "has terms that do not take one pack for each argument: declare each parameter as lf::Lanes auto. Floats "
+          "come as double and integers as std::int64_t"},
+         {"TermsGiveTerms",
+          "has terms that do not return a std::tuple of packs, lf::product(a, b) and lf::kOne, which stands for a "
+          "plain 1"},
+         {"TakesItsSums",
+          "has no get_value that gives this type from its terms' sums: in order, a const lf::FloatSum& for each term "
+          "with a float in it, and a const lf::IntegerSum& for each other"},
+         {"HasRowsIn", "has neither terms(...) nor State and accumulate(State&, ...) for these types"},
          keeps_changes,
-         {"HasValueOut", "has no get_value that takes its const State, or its sums, and gives this type"}}}},
+         {"HasValueOut", "has no get_value that takes its const State and gives this type"}}}},
       {"table_aggregate",
        {"TableAggregate",
         "aggregate_kernel",
@@ -106,8 +123,9 @@ void write_function_info(std::ostream& out, const FunctionEntry& function) {
       << ",\n      .summary = " << cpp_string(function.summary)
       << ",\n      .deterministic = " << function.deterministic << ", .over_window_only = " << function.over_window_only
       << ", .ignores_frame = " << function.ignores_frame << ",\n      .order_dependent = " << function.order_dependent
-      << ", .exact_merge = " << function.exact_merge << ",\n      .tolerance = " << function.tolerance
-      << ", .preferred = lanefold::Backend::" << prefer << ", .parameters = {";
+      << ", .exact_merge = " << function.exact_merge << ", .unifies = " << function.unifies
+      << ",\n      .tolerance = " << function.tolerance << ", .preferred = lanefold::Backend::" << prefer
+      << ", .parameters = {";
   for (const auto& [name, value] : function.parameters)
     out << "{" << cpp_string(name) << ", " << value.expression << "}, ";
   out << "}, .literals = {";

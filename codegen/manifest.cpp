@@ -182,8 +182,9 @@ void read_values(const toml::table& table, FunctionEntry& function) {
 
 FunctionEntry read_function(const toml::table& table, std::string_view kind, const std::string& scope,
                             const TypeSets& sets) {
-  allow_keys(table, {"name", "summary", "struct", "signatures", "methods", "parameters", "literals", "deterministic",
-                     "over_window_only", "ignores_frame", "order_dependent", "exact_merge", "tolerance", "prefer"});
+  allow_keys(table,
+             {"name", "summary", "struct", "signatures", "methods", "parameters", "literals", "deterministic",
+              "over_window_only", "ignores_frame", "order_dependent", "exact_merge", "unifies", "tolerance", "prefer"});
   FunctionEntry function{std::string(kind), ascii_lower(get_name(table, "name")),
                          get<std::string>(table, "summary", "a string", ""), table.source().begin.line};
   const std::string struct_name = scope + get<std::string>(table, "struct", "a string");
@@ -203,6 +204,7 @@ FunctionEntry read_function(const toml::table& table, std::string_view kind, con
   function.exact_merge = get<bool>(table, "exact_merge", "true or false", false);
   if (function.exact_merge && function.order_dependent)
     refuse(*table.get("exact_merge"), "'exact_merge' is for a function that is not 'order_dependent'");
+  function.unifies = get<bool>(table, "unifies", "true or false", false);
   function.tolerance = get<double>(table, "tolerance", "a number", 0.0);
   if (!(function.tolerance >= 0 && function.tolerance < 1))
     refuse(*table.get("tolerance"), "'tolerance' must be at least 0 and below 1");

@@ -33,6 +33,7 @@ struct FunctionEntry {
   bool ignores_frame = false;
   bool order_dependent = false;
   bool exact_merge = false;
+  bool unifies = false;
   double tolerance = 0;
   std::string prefer = "highway";
 };

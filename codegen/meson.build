@@ -56,12 +56,13 @@ endforeach
 
 row_loops_lib = static_library('lanefold_row_loops', modules['lanefold_rows'], link_language: 'cpp')
 
+builtin_parts = []
+foreach module : builtin_names
+  builtin_parts += modules[module]
+endforeach
 builtins_lib = static_library(
   'lanefold_builtins',
-  modules['lanefold_scalars'],
-  modules['lanefold_sums'],
-  modules['lanefold_extremes'],
-  modules['lanefold_tops'],
+  builtin_parts,
   gnu_symbol_visibility: 'hidden',
   include_directories: accumulators_include,
 )

@@ -16,7 +16,7 @@ c_lib = static_library(
   override_options: ['optimization=1'],
 )
 layers = [c_lib, verify_lib, operators_lib, builtins_lib, accumulators_lib, kernels_lib, row_loops_lib]
-system_deps = [icu_dep, threads_dep]
+system_deps = [text_deps, threads_dep]
 
 lanefold_static = static_library('lanefold', link_whole: layers, dependencies: system_deps, install: true)
 lanefold_shared = shared_library(
@@ -62,7 +62,7 @@ import('pkgconfig').generate(
   name: 'lanefold',
   description: 'SIMD execution of user-defined functions over Arrow batches',
   libraries: ['-L${libdir}', '-llanefold'],
-  libraries_private: ['-licuuc', '-lstdc++', '-lm', '-pthread'],
+  libraries_private: ['-licui18n', '-licuuc', '-lre2', '-lsimdjson', '-lstdc++', '-lm', '-pthread'],
   variables: {'build_plugin': '${prefix}' / tools_dir / 'lanefold-build-plugin'},
 )
 up_to_prefix = ''

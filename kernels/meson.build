@@ -14,8 +14,14 @@ kernels_lib = static_library(
   'src/block.cpp',
   'src/builder.cpp',
   'src/builtins/cast.cpp',
+  'src/builtins/json.cpp',
+  'src/builtins/patterns.cpp',
   'src/builtins/rounding.cpp',
+  'src/builtins/searching.cpp',
   'src/builtins/strings.cpp',
+  'src/builtins/time_text.cpp',
+  'src/builtins/times.cpp',
+  'src/builtins/try_cast.cpp',
   'src/column.cpp',
   'src/column_checks.cpp',
   'src/context.cpp',
@@ -28,10 +34,17 @@ kernels_lib = static_library(
   'src/overload.cpp',
   'src/results.cpp',
   'src/scalar_kernel.cpp',
+  'src/time_zone.cpp',
   'src/value.cpp',
   'src/value_text.cpp',
   include_directories: kernels_include,
-  dependencies: icu_dep,
+  dependencies: text_deps,
 )
 
-manifests = {'lanefold_scalars': files('builtins.toml')}
+manifests = {
+  'lanefold_scalars': files('builtins.toml'),
+  'lanefold_casts': files('casts.toml'),
+  'lanefold_numbers': files('numbers.toml'),
+  'lanefold_texts': files('texts.toml'),
+  'lanefold_times': files('times.toml'),
+}

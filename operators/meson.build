@@ -59,6 +59,7 @@ operators_lib = static_library(
   'src/parallel/shared_states.cpp',
   'src/parallel/threads_on_demand.cpp',
   'src/parallel/workers.cpp',
+  'src/plan/outer_expressions.cpp',
   'src/plan/plan.cpp',
   'src/plan/pruning.cpp',
   'src/row/row_aggregate.cpp',

@@ -1,6 +1,8 @@
 #include <lanefold/builtins/arrival_order.hpp>
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #define XXH_INLINE_ALL
@@ -227,6 +229,19 @@ Value Arrivals::at(End end) const {
         return value_of(end == End::First ? ledger.items().front() : ledger.items().back());
       },
       ledger_);
+}
+
+std::string Arrivals::joined() const {
+  std::string all;
+  const auto* const ledger = std::get_if<Ledger<Value>>(&ledger_);
+  if (ledger == nullptr) return all;
+  auto retracted = ledger->retractions() | std::ranges::to<std::map<Value, std::uint64_t>>();
+  for (const Value& item : ledger->items()) {
+    const auto found = retracted.find(item);
+    found != retracted.end() && found->second > 0 ? static_cast<void>(--found->second)
+                                                  : static_cast<void>(all += item.get<std::string>());
+  }
+  return all;
 }
 
 bool Arrivals::is_overdrawn() const {

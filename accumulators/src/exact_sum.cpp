@@ -114,6 +114,16 @@ void IntegerSum::load(Reader& reader) {
 
 void FloatSum::add_far(double a, double b, int sign) { far_.make().add_product(a, b, sign); }
 
+void FloatSum::add_multiple(double value, Int128 count, int sign) {
+  constexpr Int128 kPart = Int128{1} << 48;
+  if (count == 0) add_product(value, 0, sign);
+  // The parts have one sign and none is zero, so an infinite value stays that.
+  for (double unit = 1; count != 0; count /= kPart, unit *= kPart) {
+    if (count % kPart != 0)
+      add_product(value, static_cast<double>(static_cast<std::int64_t>(count % kPart)) * unit, sign);
+  }
+}
+
 void FloatSum::merge(const FloatSum& other) {
   for (const double part : other.parts_) add(part);
   if (other.far_.get() != nullptr) far_.make().merge(*other.far_.get());
@@ -234,5 +244,14 @@ Exact Exact::operator*(const Exact& other) const {
 }
 
 Rounded Exact::rounded() const { return number_->special != 0 ? Rounded{kNan} : number_->rounded(); }
+
+double Exact::to_double() const {
+  const auto [head, tail, exponent] = rounded();
+  const double result = std::ldexp(head, exponent);
+  // A subnormal result is rounded again. Where the head lay just between two, the tail says which is nearer.
+  const double lost = head - std::ldexp(result, -exponent);
+  const bool was_tie = std::isfinite(lost) && lost != 0 && std::abs(lost) == std::ldexp(0.5, -1074 - exponent);
+  return was_tie && tail != 0 && (tail > 0) == (lost > 0) ? result + std::copysign(0x1p-1074, lost) : result;
+}
 
 }  // namespace lanefold

@@ -54,7 +54,7 @@ void SumAccumulator::attach(void* function, const std::vector<TermShape>& shapes
                       is_own_limb ? argument : lanes::Trace::kComputed});
     limb_count_ += limb_count(shape.kind);
     cuts_ = cuts_ || (id >= first_own && shape.kind != TermKind::Count && !is_own_limb);
-    approximate_ = approximate_ || shape.factors[0].approximate || shape.factors[1].approximate;
+    trace_ = lanes::Trace::of(trace_, shape.factors[0], shape.factors[1]);
   }
 }
 

@@ -47,9 +47,12 @@ void SumAccumulator::cut(const GroupRows& rows) {
   LimbBuffer buffer = prepare_limbs(rows);
   misfits_.clear();
   const std::int8_t* signs = rows.signs;
+  const std::span<const Block> arguments =
+      trace_.loops && signs != nullptr ? filled_.of(rows.arguments, rows.size, rows_with_sign(signs, rows.size).data())
+                                       : rows.arguments;
   const auto all_fit = [&](std::int64_t* misfit) {
     LimbBuffer given{buffer.units, buffer.limbs, misfit};
-    return run_on_lanes(map_, function_, rows.arguments, rows.size, &given);
+    return arguments.empty() || run_on_lanes(map_, function_, arguments, rows.size, &given);
   };
   // Which rows do not fit is noted only once some have not.
   had_misfits_ = cuts_ && (had_misfits_ || !all_fit(nullptr)) && !all_fit(buffer.misfit);
@@ -136,10 +139,7 @@ void SumAccumulator::scan_plainly(const GroupRows& rows, const Step* steps, std:
 void SumAccumulator::adapt(const GroupRows& rows) {
   if (misfits_seen_ < table().size() + kBlockRows / 4) return;
   misfits_seen_ = 0;
-  if (float_count_ > 0) return choose_units(rows);
-  // Lanes multiply integers of 32 bits. A plain loop takes all whose product has 64.
-  map_ = code().map[static_cast<std::size_t>(Backend::Loop)];
-  reduce_ = code().reduce[static_cast<std::size_t>(Backend::Loop)];
+  if (float_count_ > 0) choose_units(rows);
 }
 
 void SumAccumulator::choose_units(const GroupRows& rows) {

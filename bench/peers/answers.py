@@ -1,8 +1,9 @@
 """Compares answers of any size, without sorting or keeping them."""
 
+import formulas
 import polars as pl
 from polars.testing import assert_frame_equal
-from queries import Changelog, Grouped, Haversine, PricingSummary, Query, Timed
+from queries import Changelog, Formula, Grouped, Haversine, PricingSummary, Query, Timed
 
 #: So many that a small answer is compared row by row, and one wrong float in a large one still shows.
 BUCKETS = 2**14
@@ -13,7 +14,7 @@ def _plain(column: pl.Series) -> pl.Series:
     """An aggregate of no values is NULL, NaN or 0, as each engine likes. Here all are 0."""
     if column.dtype.is_temporal():
         return column.dt.epoch("ms")
-    if column.dtype.is_integer() or getattr(column.dtype, "scale", None) == 0:
+    if column.dtype.is_integer() or column.dtype == pl.Boolean or getattr(column.dtype, "scale", None) == 0:
         return column.cast(pl.Int64).fill_null(0)
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).fill_nan(0).fill_null(0)
@@ -22,8 +23,10 @@ def _plain(column: pl.Series) -> pl.Series:
 
 def digest(answer: pl.DataFrame, query: Query) -> pl.DataFrame:
     """Hashes each row's exact columns to a bucket. Gives each bucket's count, and its sums of hashes and floats."""
+    if isinstance(query, Formula):
+        answer = answer.with_columns(formulas.ALL[query.name].compared(pl.nth(-1)).alias(answer.columns[-1]))
     frame = pl.DataFrame({str(i): _plain(column) for i, column in enumerate(answer.get_columns())})
-    if isinstance(query, Haversine):
+    if isinstance(query, Haversine) or (isinstance(query, Formula) and not formulas.ALL[query.name].is_aggregate):
         frame = frame.with_row_index()
     floats = pl.selectors.float()
     hashed = frame.select(floats, hash=pl.struct(~floats).hash())

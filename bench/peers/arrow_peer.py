@@ -52,8 +52,12 @@ def _plan(data: pa.Table, query: Grouped) -> Any:
     return acero.Declaration.from_sequence([acero.Declaration(*node) for node in nodes])
 
 
+def _is_offered(call: Call) -> bool:
+    return call.function == "count" if call.distinct else call.function not in ("median", "r2")
+
+
 def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     pa.set_cpu_count(threads)
-    if isinstance(query, Grouped) and all(call.function == "count" for call in query.calls if call.distinct):
+    if isinstance(query, Grouped) and all(map(_is_offered, query.calls)):
         plan = _plan(data, query)
         yield Way(lambda: plan.to_table(use_threads=threads > 1))

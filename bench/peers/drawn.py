@@ -2,6 +2,7 @@
 
 from random import Random
 
+from formula_data import FormulaData
 from queries import Call
 from shapes import KEY_KINDS, Shape
 from window_shapes import Kind, WindowShape
@@ -25,6 +26,7 @@ WEIGHTS = {"sum": 4, "mean": 2, "count": 2}
 WINDOW_KINDS: list[Kind] = ["ROWS", "RANGE", "ROWS", "tumbling", "ROWS", "RANGE", "sliding", "sessions"]
 WINDOW_SHAPES = 2 * len(WINDOW_KINDS)
 MOST_WINDOW_ROWS, MOST_WINDOW_KEYS, LONGEST_FRAME = 6_000_000, 1_000_000, 100_000
+FORMULA_ROWS = 30_000, 3_000_000
 
 
 def _on_log_scale(lowest: int, highest: int, fraction: float) -> int:
@@ -101,3 +103,19 @@ def draw_windows(seed: int) -> list[WindowShape]:
             )
         )
     return shapes
+
+
+def draw_formula_data(seed: int, columns: list[str]) -> list[FormulaData]:
+    """A group has at least 20 rows, since peers that subtract rounded sums lose their digits on fewer."""
+    random = Random(seed)
+    sizes = [_on_log_scale(*FORMULA_ROWS, size) for size in _spread_out(random, len(columns))]
+    return [
+        FormulaData(
+            names,
+            rows,
+            _on_log_scale(2, rows // 20, random.random()),
+            _on_log_scale(5, 60, random.random()),
+            random.getrandbits(32),
+        )
+        for names, rows in zip(columns, sizes, strict=True)
+    ]

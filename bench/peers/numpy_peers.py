@@ -6,11 +6,12 @@ from functools import cache, partial
 from typing import Any
 
 import bottleneck
+import formulas
 import numba
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from queries import Haversine, Moving, Query, Way
+from queries import Formula, Haversine, Moving, Query, Way
 
 
 def _haversine(a: Any, b: Any, c: Any, d: Any) -> Any:
@@ -27,7 +28,37 @@ def _compiled_haversine(threads: int) -> Any:
     return numba.njit(fastmath=True, parallel=threads > 1)(_haversine)
 
 
+def _looped(function: Any, threads: int) -> Any:
+    body = numba.njit(function, fastmath=True, error_model="numpy", inline="always")
+
+    # Numba cannot spread a row's values over a call.
+    def of_two(a: Any, b: Any) -> Any:
+        out = np.empty(len(a))
+        for i in numba.prange(len(a)):
+            out[i] = body(a[i], b[i])
+        return out
+
+    def of_three(a: Any, b: Any, c: Any) -> Any:
+        out = np.empty(len(a))
+        for i in numba.prange(len(a)):
+            out[i] = body(a[i], b[i], c[i])
+        return out
+
+    def of_five(a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
+        out = np.empty(len(a))
+        for i in numba.prange(len(a)):
+            out[i] = body(a[i], b[i], c[i], d[i], e[i])
+        return out
+
+    loop = {2: of_two, 3: of_three, 5: of_five}[function.__code__.co_argcount]
+    return numba.njit(loop, fastmath=True, error_model="numpy", parallel=threads > 1)
+
+
 def on_numba(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
+    if isinstance(query, Formula) and (function := formulas.ALL[query.name].numba):
+        loop, columns = _looped(function, threads), [column.to_numpy() for column in data.columns]
+        loop(*(column[:1] for column in columns))  # Compiling is not timed.
+        yield Way(partial(loop, *columns))
     if isinstance(query, Haversine):
         _compiled_haversine(threads)(*(data[name].slice(0, 1).to_numpy() for name in "abcd"))  # Compiling is not timed.
         yield Way(partial(_compiled_haversine(threads), *(data[name].to_numpy() for name in "abcd")))

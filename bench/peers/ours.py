@@ -4,15 +4,18 @@ import datetime
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import formulas
 import polars as pl
 import pyarrow as pa
 from lanefold.table import DataTypes, EnvironmentSettings, Table, TableEnvironment
 from lanefold.table.expression import Expression
-from lanefold.table.expressions import call, col, if_then_else, lit, row_interval
+from lanefold.table.expressions import call, call_sql, col, if_then_else, lit, row_interval
 from lanefold.table.window import Over, Session, Slide, Tumble
+from loading import BUILD
 from queries import (
     Call,
     Changelog,
+    Formula,
     Grouped,
     Haversine,
     Moving,
@@ -23,6 +26,7 @@ from queries import (
     Timed,
     Top2,
     Way,
+    WordCount,
 )
 
 
@@ -33,6 +37,8 @@ def _aggregate(one: Call, schema: pa.Schema) -> Expression:
         columns = [if_then_else(col("p") < one.percent, first, None), *others]
     if one.function == "range":
         return call("max", columns[0]) - call("min", columns[1])
+    if one.function == "r2":
+        return call("corr", *columns) ** 2
     if one.function == "mean":
         truncates = pa.types.is_integer(schema.field(one.columns[0]).type)
         return call("avg", columns[0].cast(DataTypes.DOUBLE()) if truncates else columns[0])
@@ -75,6 +81,12 @@ def _plan(table: Table, query: Query, schema: pa.Schema) -> Table:
             return table.group_by(col(key)).flat_aggregate(call("top2", col(value))).select(col(key), col("value"))
         case Haversine():
             return table.select(call("haversine", *map(col, "abcd")))
+        case Formula(name):
+            spellings = formulas.ALL[name]
+            result = call_sql(spellings.ours)
+            return table.group_by(col("k")).select(col("k"), result) if spellings.is_aggregate else table.select(result)
+        case WordCount():
+            return table.flat_map(call("split", col("line"))).group_by(col("word")).select(col("word"), call("count"))
         case Moving() | Sliding() | Sessions():
             return _windows(table, query, schema)
         case Changelog("top2_incremental"):
@@ -101,6 +113,9 @@ def ways(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
         EnvironmentSettings.in_streaming_mode() if streams else EnvironmentSettings.in_batch_mode()
     )
     environment.get_config().set("parallelism.default", str(threads))
+    if isinstance(query, Formula):
+        environment.get_config().set_local_timezone(formulas.ZONE)
+        environment.load_plugin(BUILD / "pricing.so")
     if isinstance(query, Changelog):
         if query.step_rows:
             environment.get_config().set("table.exec.mini-batch.enabled", "true")

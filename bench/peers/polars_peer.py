@@ -11,11 +11,25 @@ from pathlib import Path
 from typing import Literal
 
 import cores
+import formulas
 import polars as pl
 import polars_windows
 import pyarrow as pa
 from loading import as_file, once_for_each_table
-from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Sessions, Sliding, Top2, Way
+from queries import (
+    Call,
+    Formula,
+    Grouped,
+    Haversine,
+    Moving,
+    PricingSummary,
+    Query,
+    Sessions,
+    Sliding,
+    Top2,
+    Way,
+    WordCount,
+)
 
 Engine = Literal["in-memory", "streaming"]
 ENGINES: list[Engine] = ["in-memory", "streaming"]
@@ -30,6 +44,8 @@ def _call(call: Call, nullable: set[str]) -> pl.Expr:
     first = columns[0]
     if call.function == "weighted_avg":
         return (first * columns[1]).sum() // columns[1].sum()
+    if call.function == "r2":
+        return pl.corr(*columns) ** 2
     if call.function == "range":
         return first.max() - columns[1].min()
     if call.distinct and call.function == "count":  # To Polars, NULL is one more value.
@@ -59,6 +75,10 @@ def _plan(data: pl.DataFrame, query: Query) -> pl.LazyFrame | None:
             a, b, c, d = (pl.col(name).radians() for name in "abcd")
             half_chord = ((c - a) / 2).sin() ** 2 + a.cos() * c.cos() * ((d - b) / 2).sin() ** 2
             return frame.select(2 * 6371 * half_chord.sqrt().arcsin())
+        case Formula(name) if (result := formulas.ALL[name].polars) is not None:
+            return frame.group_by("k").agg(r=result) if formulas.ALL[name].is_aggregate else frame.select(r=result)
+        case WordCount():
+            return frame.select(word=pl.col("line").str.split(" ")).explode("word").group_by("word").len()
         case PricingSummary():
             price, discount, quantity = pl.col("extendedprice"), pl.col("discount"), pl.col("quantity")
             # A product keeps the larger scale of its operands, so this one must start with room for all six places.

@@ -9,7 +9,10 @@ import polars as pl
 
 @dataclass(frozen=True)
 class Call:
-    """`range` is max of one column less min of another, `mean` never truncates, and `count` of nothing counts rows."""
+    """`range` is max of one column less min of another, and `r2` the square of their correlation.
+
+    `mean` never truncates, and `count` of nothing counts rows.
+    """
 
     function: str
     columns: tuple[str, ...]
@@ -44,6 +47,18 @@ class Top2:
 @dataclass(frozen=True)
 class Haversine:
     """Of the columns a, b, c and d."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """One of `formulas.ALL`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class WordCount:
+    """Of the column line, cut at spaces."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +112,7 @@ class PricingSummary:
     """TPC-H Q1."""
 
 
-Query = Grouped | Top2 | Haversine | Moving | Sliding | Sessions | Changelog | PricingSummary
+Query = Grouped | Top2 | Haversine | Formula | WordCount | Moving | Sliding | Sessions | Changelog | PricingSummary
 
 
 @dataclass(frozen=True)

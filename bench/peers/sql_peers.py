@@ -5,15 +5,42 @@ from functools import cache, partial
 from typing import Any
 
 import duckdb
+import formulas
 import polars as pl
 import pyarrow as pa
 import sql_windows
 from chdb.session import Session
 from loading import as_file, once_for_each_table
-from queries import Call, Grouped, Haversine, Moving, PricingSummary, Query, Sessions, Sliding, Top2, Way
+from queries import (
+    Call,
+    Formula,
+    Grouped,
+    Haversine,
+    Moving,
+    PricingSummary,
+    Query,
+    Sessions,
+    Sliding,
+    Top2,
+    Way,
+    WordCount,
+)
 
 #: `{only}` is where a FILTER goes.
-CALLS = {"mean": "avg({0}){only}", "range": "max({0}){only} - min({1}){only}", "stddev": "stddev_samp({0}){only}"}
+CALLS = {
+    "mean": "avg({0}){only}",
+    "range": "max({0}){only} - min({1}){only}",
+    "stddev": "stddev_samp({0}){only}",
+    "r2": "pow(corr({0}, {1}), 2)",
+}
+DIALECTS = {
+    "duckdb": {"weighted_avg": "sum({0} * {1}){only} // sum({1}){only}"},
+    "clickhouse": {
+        "weighted_avg": "intDivOrZero(sum({0} * {1}){only}, sum({1}){only})",
+        "median": "quantileExactInclusive(0.5)({0})",
+    },
+}
+WORDS = {"duckdb": "unnest(string_split(line, ' '))", "clickhouse": "arrayJoin(splitByChar(' ', line))"}
 HAVERSINE = (
     "2 * 6371 * asin(sqrt(pow(sin(radians(c - a) / 2), 2)"
     " + cos(radians(a)) * cos(radians(c)) * pow(sin(radians(d - b) / 2), 2)))"
@@ -23,20 +50,25 @@ Q1 = """SELECT returnflag, linestatus, sum(quantity), sum(extendedprice), sum(ex
     FROM data WHERE shipdate <= DATE '1998-09-02' GROUP BY returnflag, linestatus"""
 
 
-def _call_sql(call: Call, weighted_avg: str) -> str:
+def _call_sql(call: Call, dialect: str) -> str:
     only = f" FILTER (WHERE p < {call.percent})" if call.percent else ""
-    form = (CALLS | {"weighted_avg": weighted_avg}).get(call.function, call.function + "({distinct}{0}){only}")
+    form = (CALLS | DIALECTS[dialect]).get(call.function, call.function + "({distinct}{0}){only}")
     return form.format(*call.columns or [""], distinct="DISTINCT " * call.distinct, only=only)
 
 
-def _common_sql(query: Query, weighted_avg: str) -> Iterator[str]:
+def _common_sql(query: Query, dialect: str) -> Iterator[str]:
     match query:
         case Grouped(keys, calls, percent):
-            results = [f"{_call_sql(call, weighted_avg)} AS r{i}" for i, call in enumerate(calls)]
+            results = [f"{_call_sql(call, dialect)} AS r{i}" for i, call in enumerate(calls)]
             where = f" WHERE f < {percent}" if percent else ""
             yield f"SELECT {', '.join(keys + results)} FROM data{where} GROUP BY {', '.join(keys)}"
         case Haversine():
             yield f"SELECT {HAVERSINE} FROM data"
+        case Formula(name) if text := formulas.ALL[name].in_sql(dialect):
+            grouped = formulas.ALL[name].is_aggregate
+            yield f"SELECT k, {text} AS r FROM data GROUP BY k" if grouped else f"SELECT {text} AS r FROM data"
+        case WordCount():
+            yield f"SELECT word, count(*) FROM (SELECT {WORDS[dialect]} AS word FROM data) GROUP BY word"
         case PricingSummary():
             yield Q1
 
@@ -44,6 +76,7 @@ def _common_sql(query: Query, weighted_avg: str) -> Iterator[str]:
 @once_for_each_table
 def _duckdb_table(data: pa.Table) -> Any:
     connection = duckdb.connect(config={"allow_unsigned_extensions": True})
+    connection.execute(f"SET TimeZone = '{formulas.ZONE}'")
     connection.register("arrow", data)
     columns = []
     for field in data.schema:
@@ -51,7 +84,7 @@ def _duckdb_table(data: pa.Table) -> Any:
             connection.register("entries", pa.table({"name": data[field.name].chunk(0).dictionary}))
             connection.execute(f"CREATE TYPE {field.name}_names AS ENUM (FROM entries)")
         cast = f"::{field.name}_names" if pa.types.is_dictionary(field.type) else ""
-        cast = "::TIMESTAMP" if pa.types.is_timestamp(field.type) else cast
+        cast = "::TIMESTAMP" if pa.types.is_timestamp(field.type) and not field.type.tz else cast
         columns.append(f'"{field.name}"{cast} AS "{field.name}"')
     connection.execute(f"CREATE TABLE data AS SELECT {', '.join(columns)} FROM arrow")
     return connection
@@ -70,7 +103,7 @@ def duckdb_ways(connection: Any, select: str) -> Iterator[Way]:
 
 
 def duckdb_sql(query: Query) -> Iterator[str]:
-    yield from _common_sql(query, "sum({0} * {1}){only} // sum({1}){only}")
+    yield from _common_sql(query, "duckdb")
     match query:
         case Top2(key, value):
             yield f"SELECT {key}, unnest(max({value}, 2)) FROM data GROUP BY {key}"
@@ -107,8 +140,7 @@ def _clickhouse_table(data: pa.Table) -> Any:
 
 
 def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
-    weighted_avg = "intDivOrZero(sum({0} * {1}){only}, sum({1}){only})"
-    selects = list(_common_sql(query, weighted_avg))
+    selects = list(_common_sql(query, "clickhouse"))
     if isinstance(query, Sliding):
         selects = [sql_windows.sliding(query, sql_windows.CLICKHOUSE)]
     if isinstance(query, Top2):
@@ -121,7 +153,7 @@ def on_clickhouse(data: pa.Table, query: Query, threads: int) -> Iterator[Way]:
     session.query(f"SET max_threads = {threads}")
 
     def answer(select: str, _: Any) -> pl.DataFrame:
-        in_order = f"{select} SETTINGS max_threads = 1" if isinstance(query, Haversine) else select
+        in_order = f"{select} SETTINGS max_threads = 1" if isinstance(query, Haversine | Formula) else select
         return pl.DataFrame(pa.ipc.open_file(session.query(in_order, "Arrow").bytes()).read_all())
 
     for select in selects:  # The Null format computes the whole result and then drops it, which is ClickHouse's best.

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+import formulas
 import pyarrow as pa
-from drawn import draw, draw_windows
-from queries import Call, Changelog, Grouped, Haversine, PricingSummary, Query, Top2, calls
+from drawn import draw, draw_formula_data, draw_windows
+from formula_data import FormulaData
+from queries import Call, Changelog, Formula, Grouped, Haversine, PricingSummary, Query, Top2, WordCount, calls
 from shapes import Shape
 from tables import changelog, flights, h2o, lineitem, sales, trips
 from window_shapes import WindowShape
@@ -118,6 +120,28 @@ CHANGELOGS = [
 AGAINST_DBSP = [Workload(name, 2, changelog, Changelog(name)) for name in ("weighted_avg", "top2_incremental")]
 
 
+def _by_section(sections: dict[str, list[Workload]]) -> list[Workload]:
+    return [replace(workload, section=section) for section, members in sections.items() for workload in members]
+
+
+def functions(seed: int) -> list[Workload]:
+    drawn = draw_formula_data(seed, [spellings.columns for spellings in formulas.BUILT_INS.values()])
+    named = [
+        Workload(name, target, FormulaData(spellings.columns, 6_000_000, seed=seed).table, Formula(name))
+        for name, (target, spellings) in formulas.NAMED.items()
+    ]
+    named += [
+        Workload("word count", 2, FormulaData("line", 500_000, text_bytes=6, seed=seed).table, WordCount()),
+        Workload("H2O q6", 2, h2o, Grouped(["id4", "id5"], calls("median v3", "stddev v3"))),
+        Workload("H2O q9", 2, h2o, Grouped(["id2", "id4"], calls("r2 v1 v2"))),
+    ]
+    built_ins = [
+        Workload(f"{name}: {data}", 2, data.table, Formula(name))
+        for name, data in zip(formulas.BUILT_INS, drawn, strict=True)
+    ]
+    return _by_section({"named functions": named, "built-ins": built_ins})
+
+
 def workloads(seed: int) -> list[Workload]:
     sections = {
         "drawn": [_of_shape(f"{seed}.{number:02}", 2, shape) for number, shape in enumerate(draw(seed), 1)],
@@ -132,4 +156,4 @@ def workloads(seed: int) -> list[Workload]:
         "changelog": CHANGELOGS,
         "dbsp": AGAINST_DBSP,
     }
-    return [replace(workload, section=section) for section, members in sections.items() for workload in members]
+    return _by_section(sections)

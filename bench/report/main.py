@@ -40,9 +40,9 @@ def python_section(python: dict[str, Any], folder: Path) -> list[str]:
 def main() -> None:
     folder = Path(sys.argv[1])
     mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lanefold", "font.size": 9})
-    own, swept, by_operator, python, race = (
+    own, swept, by_operator, python, race, functions = (
         json.loads((folder / f"{name}.json").read_text())
-        for name in ("native", "sweeps", "operators", "python", "peers")
+        for name in ("native", "sweeps", "operators", "python", "peers", "functions")
     )
     groups, dimensions = native.groups_of(own), native.groups_of(swept)
     answers = [
@@ -50,6 +50,7 @@ def main() -> None:
         "[Every figure](tables.md).",
         *races.headline(race, folder),
         *races.apart(race),
+        *races.functions(functions),
         *races.changelogs(race),
         *races.flink((folder / "flink.tsv").read_text()),
         "## The native benchmarks",

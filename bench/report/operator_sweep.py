@@ -11,6 +11,13 @@ DEAR_NS = 200
 
 #: The first whose pattern is found in "input: call | operator" gives the reason.
 _REASONS = {
+    r"(array_agg|listagg).*(per|ROWS|RANGE|unbounded|sliding)": "Each result holds every value of its group or frame.",
+    r"(median|percentile).*sliding": "Each window copies all its values, and selects among them.",
+    r"(median|percentile).*(per|ROWS|RANGE|unbounded)|retractions: (median|percentile)": (
+        "Each change searches and shifts a sorted run."
+    ),
+    r"approx.*(sliding|ROWS|RANGE)": "Each result merges sketches, which takes a step for each value in them.",
+    r"retractions: (array_agg|listagg|arg_m)|arg_m.*(ROWS|RANGE)": "Every value is copied and kept, in a box.",
     r"DISTINCT.*sliding rows": "Each row ends a window, so its pane joins and leaves the running set alone.",
     r"sliding rows": "Each row ends a window, which is merged from up to eight stretches of panes and emitted.",
     r"retractions.*DISTINCT.*sliding": "A pane that a retraction changes leaves the running set, and joins it again.",

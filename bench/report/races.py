@@ -22,6 +22,11 @@ APART = {
         "Inside DuckDB",
         "The extension against DuckDB's own expression, `sum(v * w) // sum(w)`, `max(v, 2)` and `sum`.",
     ),
+    "named functions": (
+        "Named functions",
+        "Scalar formulas on 6M rows, word count by the line, and two of H2O's queries.",
+    ),
+    "built-ins": ("Single built-ins", "Each alone, on data drawn from the seed."),
     "dbsp": (
         "Against dbsp",
         "A changelog of 2M rows over 10k keys, a quarter of them retractions. lanefold gives its changes after every "
@@ -107,6 +112,12 @@ def apart(run: Run) -> list[str]:
         if workloads := _section(run, name):
             parts += [f"## {title}", f"{note} The mean lead is {_means(workloads)}.", _table(workloads)]
     return parts
+
+
+def functions(run: Run) -> list[str]:
+    versions = ", ".join(" ".join(pair) for pair in run["versions"].items())
+    method = f"Both are made by `./run bench --peers --functions --record`, with {versions}."
+    return [*apart(run), f"{method} CPU: {run['cpu']}. Seed: {run['seed']}."]
 
 
 def changelogs(run: Run) -> list[str]:

@@ -154,7 +154,7 @@ void register_aggregates(duckdb_connection connection, const std::string& name, 
     const auto owned = own(duckdb_create_aggregate_function(), duckdb_destroy_aggregate_function);
     duckdb_aggregate_function function = owned.get();
     duckdb_aggregate_function_set_name(function, name.c_str());
-    for (const Type& type : variant.parameters)
+    for (const Type& type : variant.declared_parameters())
       duckdb_aggregate_function_add_parameter(function, to_duckdb(type).get());
     duckdb_aggregate_function_set_return_type(function, to_duckdb(variant.declared_result()).get());
     duckdb_aggregate_function_set_functions(

@@ -2,6 +2,7 @@
 #include <set>
 
 #include <lanefold/settings.hpp>
+#include <lanefold/tokens.hpp>
 
 #include "duckdb/functions.hpp"
 
@@ -32,15 +33,36 @@ TextRows query(duckdb_connection connection, const char* sql) {
   return rows;
 }
 
+Type nested_type(const std::string& text) {
+  Type type = parse_type(text);
+  if (type.children.empty() || type.is_open()) throw Error(quote(text) + " is not a ROW or an ARRAY of whole types");
+  if (has_part(type, [](const Type& part) { return part.id == TypeId::Decimal; }))
+    throw Error(quote(text) +
+                " cannot hold a DECIMAL, since DuckDB would round others to fit it. Use a VARCHAR or a DOUBLE.");
+  return type;
+}
+
+/// Their result's type comes from SQL's own syntax, which DuckDB has.
+bool is_syntax(const Catalog& catalog, const Catalog& builtins, const std::string& name) {
+  return std::ranges::contains(std::array{"array", "cast", "in", "row", "try_cast"}, name) &&
+         catalog.overloads(name)[0] == builtins.overloads(name)[0];
+}
+
 /// Only a database in memory counts, so that opening someone's file can never load their code.
-void read_settings(duckdb_connection connection, Catalog& catalog, Job& job) {
+void read_settings(duckdb_connection connection, Catalog& catalog, Job& job, std::vector<Type>& nested) {
   if (query(connection,
             "SELECT database_name FROM system.main.duckdb_databases() WHERE database_name = "
             "'lanefold_setup' AND path IS NULL AND type = 'duckdb'")
           .empty())
     return;
   for (const auto& row : query(connection, "SELECT name::VARCHAR, value::VARCHAR FROM lanefold_setup.main.settings")) {
-    row[0] == "plugin" ? static_cast<void>(catalog.load_plugin(row[1])) : apply_setting(job, row[0], row[1]);
+    if (row[0] == "plugin") {
+      catalog.load_plugin(row[1]);
+    } else if (row[0] == "nested_type") {
+      nested.push_back(nested_type(row[1]));
+    } else {
+      apply_setting(job, row[0], row[1]);
+    }
   }
 }
 
@@ -49,7 +71,8 @@ void register_catalog(duckdb_connection connection) {
   const auto shared = std::make_shared<Catalog>(builtins);
   Catalog& catalog = *shared;
   Job job;
-  read_settings(connection, catalog, job);
+  std::vector<Type> nested;
+  read_settings(connection, catalog, job, nested);
   std::set<std::string> taken;
   for (const auto& row : query(connection,
                                "SELECT lower(function_name) FROM system.main.duckdb_functions() UNION "
@@ -60,9 +83,9 @@ void register_catalog(duckdb_connection connection) {
 
   const std::string version = duckdb_library_version();
   for (const std::string& name : catalog.names()) {
-    if (name == "cast") continue;                                  // Its result type comes from the syntax of CAST.
+    if (is_syntax(catalog, builtins, name)) continue;
     if (catalog.overloads(name)[0]->info.ignores_frame) continue;  // DuckDB would give it its frame.
-    const std::vector<Variant> variants = variants_of(shared, builtins, name, job);
+    const std::vector<Variant> variants = variants_of(shared, builtins, name, job, nested);
     const FunctionKind kind = catalog.overloads(name)[0]->info.kind;
     const bool aggregate = kind == FunctionKind::Aggregate || kind == FunctionKind::TableAggregate;
     for (const std::string& spelling : {"lf_" + name, name}) {

@@ -44,7 +44,7 @@ Offers as_declared(const std::vector<std::shared_ptr<const Overload>>& overloads
     const auto& literals = overload->info.literals;
     for (std::size_t count = 0; count <= std::max(kMostArguments, signature.parameters.size()); ++count) {
       if (!signature.takes(count)) continue;
-      Offer& offer = offers.emplace_back(Offer{overload, {}, {}});
+      Offer& offer = offers.emplace_back(Offer{overload});
       for (std::size_t i = 0; i < count; ++i) {
         offer.parameters.push_back(signature.parameter(i).type);
         offer.arguments.push_back({offer.parameters[i], i < literals.size() ? literals[i] : std::nullopt});
@@ -75,13 +75,20 @@ std::vector<std::size_t> positions_to_list(const Offers& declared, std::size_t l
   return positions.size() <= kMostListedPositions ? positions : std::vector<std::size_t>();
 }
 
-Offers listed_at(const Offers& offers, std::size_t position) {
+/// What an ANY that is given back may be.
+std::vector<Type> given_back(std::span<const Type> nested) {
+  std::vector<Type> types = family_of(Any);
+  types.append_range(nested);
+  return types;
+}
+
+Offers listed_at(const Offers& offers, std::size_t position, std::span<const Type> nested) {
   Offers listed;
   for (const Offer& offer : offers) {
     const Type& declared = offer.parameters[position];
-    const std::vector<Type> family = family_of(declared);
-    if (family.empty()) listed.push_back(offer);
     const bool stays_open = declared.id == Any && !has(offer.overload->signature.result, Any);
+    const std::vector<Type> family = declared.id == Any && !stays_open ? given_back(nested) : family_of(declared);
+    if (family.empty()) listed.push_back(offer);
     for (const Type& type : family) {
       Offer& one = listed.emplace_back(offer);
       one.parameters[position] = type;
@@ -135,10 +142,10 @@ void add_variants(const Offer& offer, const std::vector<std::size_t>& listed, Of
   }
 }
 
-Offers from_declared(const Offer& declared, const std::vector<std::size_t>& listed) {
+Offers from_declared(const Offer& declared, const std::vector<std::size_t>& listed, std::span<const Type> nested) {
   Offers offers{declared};
-  for (const std::size_t position : listed) offers = listed_at(offers, position);
-  if (has(declared.overload->signature.result, Any)) offers = settled(offers, Any, family_of(Any));
+  for (const std::size_t position : listed) offers = listed_at(offers, position, nested);
+  if (has(declared.overload->signature.result, Any)) offers = settled(offers, Any, given_back(nested));
   offers = settled(settled(offers, Decimal, {Any}), Timestamp, family_of(Timestamp));
   Offers all;
   for (Offer& offer : offers) {
@@ -169,18 +176,29 @@ Type replaced(Type type, const Type& from, const Type& to) {
   return type;
 }
 
-std::vector<Offer> offers_for(const std::vector<std::shared_ptr<const Overload>>& overloads) {
+std::vector<Offer> offers_for(const std::vector<std::shared_ptr<const Overload>>& overloads,
+                              std::span<const Type> nested) {
   Offers declared = as_declared(overloads);
   // The first to offer an ANY keeps it, and an overload that declares one can serve the most calls.
   std::ranges::stable_partition(declared,
                                 [](const Offer& one) { return std::ranges::count(one.parameters, Type(Any)) > 0; });
   Offers offers;
   std::set<std::string> seen;
+  const auto add = [&](Offer offer) {
+    std::string key;
+    for (const Type& parameter : offer.parameters) key += key_of(parameter);
+    for (const Type& parameter : offer.for_constructor) key += key_of(parameter);
+    if (seen.insert(key).second) offers.push_back(std::move(offer));
+  };
   for (const Offer& one : declared) {
-    for (Offer& offer : from_declared(one, positions_to_list(declared, one.parameters.size()))) {
-      std::string key;
-      for (const Type& parameter : offer.parameters) key += key_of(parameter);
-      if (seen.insert(key).second) offers.push_back(std::move(offer));
+    for (Offer& offer : from_declared(one, positions_to_list(declared, one.parameters.size()), nested))
+      add(std::move(offer));
+  }
+  for (Offer offer : Offers(offers)) {
+    if (offer.overload->signature.variadic) continue;  // Nothing would tell where its arguments end.
+    for (const ConstructorParameter& parameter : offer.overload->info.parameters) {
+      offer.for_constructor.push_back(type_of_literal(parameter.fallback));
+      add(offer);
     }
   }
   return offers;

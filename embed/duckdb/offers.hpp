@@ -22,10 +22,12 @@ struct Offer {
   std::shared_ptr<const Overload> overload;  ///< That suggested it. Another may take the arguments better.
   std::vector<Type> parameters;              ///< As DuckDB knows them.
   std::vector<Argument> arguments;           ///< As lanefold sees them.
+  std::vector<Type> for_constructor;         ///< They follow the others, since the C API has no named parameters.
 };
 
-/// No two have the same parameters.
-std::vector<Offer> offers_for(const std::vector<std::shared_ptr<const Overload>>& overloads);
+/// No two have the same parameters. `nested` are the ROWs and ARRAYs that an ANY which is given back may be.
+std::vector<Offer> offers_for(const std::vector<std::shared_ptr<const Overload>>& overloads,
+                              std::span<const Type> nested);
 
 template <class Test>
 bool has_part(const Type& type, Test test) {

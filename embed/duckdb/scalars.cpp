@@ -57,7 +57,7 @@ void register_scalars(duckdb_connection connection, const std::string& name, con
   const auto set = own(duckdb_create_scalar_function_set(name.c_str()), duckdb_destroy_scalar_function_set);
   for (const Variant& variant : variants) {
     const auto function = make_function(name, variant.declared_result(), evaluate);
-    for (const Type& type : variant.parameters)
+    for (const Type& type : variant.declared_parameters())
       duckdb_scalar_function_add_parameter(function.get(), to_duckdb(type).get());
     if (!variant.overload->info.deterministic) duckdb_scalar_function_set_volatile(function.get());
     duckdb_scalar_function_set_extra_info(function.get(), new Scalars(variant), delete_as<Scalars>);

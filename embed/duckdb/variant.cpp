@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <lanefold/tokens.hpp>
 #include <thread>
 
 #include "duckdb/source.hpp"
@@ -126,6 +127,24 @@ Type Variant::declared_result() const {
              : result;
 }
 
+std::vector<Type> Variant::declared_parameters() const {
+  std::vector<Type> all = parameters;
+  all.append_range(for_constructor);
+  return all;
+}
+
+Value::List Variant::constructor_values_of(duckdb_data_chunk chunk) const {
+  Value::List values;
+  for (std::size_t i = 0; chunk != nullptr && i < for_constructor.size(); ++i) {
+    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, parameters.size() + i);
+    values.push_back(constant_of(vector, for_constructor[i], duckdb_data_chunk_get_size(chunk)).value_or(Value()));
+    if (values.back().is_null())
+      throw Error(overload->info.name + "'s parameter " + overload->info.parameters[i].name +
+                  " must be a constant that is not NULL");
+  }
+  return values;
+}
+
 bool Variant::is_settled() const {
   return std::ranges::none_of(parameters, &Type::is_open) &&
          std::ranges::none_of(arguments, [](const Argument& one) { return one.literal.has_value(); });
@@ -158,6 +177,14 @@ Resolution Variant::resolve(std::vector<Argument> actual) const {
   for (std::size_t i = 0; i < actual.size() && !call; ++i) {
     if (parameters[i].id == TypeId::Any && actual[i].type.id != TypeId::Null) call = resolve_in(*catalog, name, actual);
   }
+  for (std::size_t i = 0; call && i < actual.size(); ++i) {
+    if (!actual[i].type.children.empty() && arguments[i].type == wide_decimal()) {
+      throw Error(
+          name +
+          " can give back only a ROW or an ARRAY whose type DuckDB was told of. Load lanefold with nested_types=[" +
+          quote(to_string(actual[i].type)) + "].");
+    }
+  }
   // The real types serve if they give the registered result. Otherwise the values must fit the registered arguments.
   if (call && sql::value_type(*call) == result && !has_wide_decimal(result)) return *call;
   const bool is_open = std::ranges::any_of(arguments, [](const Argument& one) { return one.type.is_open(); });
@@ -177,7 +204,7 @@ Resolution Variant::resolve(std::vector<Argument> actual) const {
 }
 
 std::vector<Variant> variants_of(const std::shared_ptr<const Catalog>& catalog, const Catalog& builtins,
-                                 const std::string& name, const Job& job) {
+                                 const std::string& name, const Job& job, std::span<const Type> nested) {
   std::map<std::shared_ptr<const Overload>, std::shared_ptr<Catalog>> alone;
   for (const auto& overload : catalog->overloads(name)) {
     alone[overload] = std::make_shared<Catalog>(*catalog);
@@ -185,13 +212,15 @@ std::vector<Variant> variants_of(const std::shared_ptr<const Catalog>& catalog, 
   }
   const bool builtin_name = std::ranges::count(builtins.names(), name) > 0;
   std::vector<Variant> variants;
-  for (Offer& offer : offers_for(catalog->overloads(name))) {
+  for (Offer& offer : offers_for(catalog->overloads(name), nested)) {
     const std::vector<Argument> offered = std::exchange(offer.arguments, with_any_as_null(offer.arguments));
     const bool is_open = std::ranges::any_of(offered, [](const Argument& one) { return one.type.is_open(); });
     std::optional<Resolution> call = resolve_offer(is_open ? *alone[offer.overload] : *catalog, name, offer);
     if (!call) continue;
     const auto overload = is_open ? offer.overload : call->overload;
-    Variant variant{catalog, alone[overload], overload, std::move(offer.parameters), {}, {}, job};
+    Variant variant{
+        catalog, alone[overload], overload, std::move(offer.parameters), {}, {}, job, std::move(offer.for_constructor)};
+    if (variant.for_constructor.size() > overload->info.parameters.size()) continue;
     try {
       forget_literals_that_narrow(*variant.alone, *call);
       widen_decimals(variant, *call, builtin_name && std::ranges::count(builtins.overloads(name), overload) > 0);
@@ -206,6 +235,12 @@ std::vector<Variant> variants_of(const std::shared_ptr<const Catalog>& catalog, 
     variants.push_back(std::move(variant));
   }
   return variants;
+}
+
+std::string key_of(const Value& value) {
+  Writer writer;
+  writer.write(value);
+  return std::string(writer.bytes());
 }
 
 std::size_t thread_number() {

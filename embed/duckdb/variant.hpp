@@ -20,20 +20,24 @@ struct Variant {
   std::vector<Argument> arguments;  ///< As the overload takes them. An ANY on which the result does not depend stays.
   Type result;
   Job job;
+  std::vector<Type> for_constructor;
   bool keeps_wide_scale = false;  ///< A built-in that is told to give the wide DECIMAL, not the type of Flink's rule.
   bool loses_places = false;      ///< A plug-in's function that would need the same, and so is refused.
 
   /// The result as DuckDB knows it.
   Type declared_result() const;
+  std::vector<Type> declared_parameters() const;
   /// Whether nothing is left to learn from a call's rows.
   bool is_settled() const;
   /// With the types and the literals that a chunk shows. With no chunk, an ANY is NULL.
   std::vector<Argument> arguments_of(duckdb_data_chunk chunk) const;
+  /// With no chunk, none.
+  Value::List constructor_values_of(duckdb_data_chunk chunk) const;
   Resolution resolve(std::vector<Argument> actual) const;
 };
 
 std::vector<Variant> variants_of(const std::shared_ptr<const Catalog>& catalog, const Catalog& builtins,
-                                 const std::string& name, const Job& job);
+                                 const std::string& name, const Job& job, std::span<const Type> nested);
 
 /// One function opened for one thread.
 template <class Values>
@@ -50,6 +54,9 @@ struct Instance {
 /// Threads are numbered as they first ask, and numbers come round again.
 std::size_t thread_number();
 
+/// Differs for any two values, however long.
+std::string key_of(const Value& value);
+
 /// A variant's instances: one for each thread and each set of actual arguments. They last as long as the database.
 template <class Values>
 class Instances {
@@ -62,13 +69,18 @@ class Instances {
     std::vector<Argument> actual;
     std::string key;
     if (!settled_) actual = variant_.arguments_of(chunk);
-    for (const auto& [type, literal] : actual) key += to_string(type) + (literal ? describe(*literal, type) : "") + ";";
+    for (const auto& [type, literal] : actual) key += to_string(type) + (literal ? key_of(*literal) : "") + ";";
+    const Value::List values = variant_.constructor_values_of(chunk);
+    for (const Value& value : values) key += key_of(value);
     const std::lock_guard lock(mutex_);
     auto& by_thread = bindings_[key];
     auto& instance = by_thread[thread_number()];
     if (!instance) {
-      instance = std::make_unique<Instance<Values>>(&by_thread,
-                                                    variant_.resolve(settled_ ? variant_.arguments : actual), variant_);
+      Resolution call = variant_.resolve(settled_ ? variant_.arguments : actual);
+      if (!values.empty() && call.overload->info.parameters.size() < values.size())
+        throw Error(call.overload->describe() + " has fewer parameters than are given");
+      std::ranges::copy(values, call.context.parameters.begin());
+      instance = std::make_unique<Instance<Values>>(&by_thread, call, variant_);
     }
     return *instance;
   }

@@ -11,15 +11,20 @@ flink_module = shared_module(
   kwargs: host_options,
 )
 
-# The jar carries ICU, since a cluster's machines seldom have the version that this one has.
-icu_copies = custom_target(
-  input: [icu_dep.get_variable('libdir') / 'libicudata.so', icu_dep.get_variable('libdir') / 'libicuuc.so'],
-  output: ['libicudata.so', 'libicuuc.so'],
+# The jar carries its libraries, since a cluster's machines seldom have the versions that this one has.
+carried = ['libicudata.so', 'libicuuc.so', 'libicui18n.so', 'libre2.so', 'libsimdjson.so']
+carried_paths = []
+foreach name : carried
+  carried_paths += text_deps[0].get_variable('libdir') / name
+endforeach
+library_copies = custom_target(
+  input: carried_paths,
+  output: carried,
   command: ['cp', '@INPUT@', '@OUTDIR@'],
 )
 
 custom_target(
-  input: [flink_module, icu_copies],
+  input: [flink_module, library_copies],
   output: 'lanefold-flink.jar',
   command: [maven, '--batch-mode', '--quiet', '--file', files('pom.xml'), '-Dlanefold.build=' + meson.current_build_dir(), '-Dmaven.test.skip', 'package'],
   depend_files: files('pom.xml') + files(run_command('find', 'src/main', '-name', '*.java', check: true).stdout().split()),

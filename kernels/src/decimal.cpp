@@ -72,6 +72,10 @@ Int128 rescale(Decimal value, int scale, Rounding rounding) {
   if (scale > value.scale) {
     if (const auto shifted = try_shift(value.unscaled, scale - value.scale)) return *shifted;
   }
+  if (const auto low = static_cast<std::int64_t>(value.unscaled);
+      low == value.unscaled && scale < value.scale && value.scale - scale <= 18)
+    return divide_rounded(low, static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(value.scale - scale)]),
+                          rounding);
   return shifted_quotient(value.unscaled, scale - value.scale, 1, rounding);
 }
 

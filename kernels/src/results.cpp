@@ -2,11 +2,8 @@
 
 namespace lanefold {
 
-void append_checked(ColumnBuilder& column, const Datum& datum) {
-  if (!datum.is_null() && datum.type() != column.type()) {
-    throw Error("the result should be " + to_string(column.type()) + " but is " + to_string(datum.type()));
-  }
-  column.append(datum);
+void require_type(const Type& found, const Type& wanted) {
+  if (found != wanted) throw Error("the result should be " + to_string(wanted) + " but is " + to_string(found));
 }
 
 std::vector<Field> output_fields(const Type& result, const std::string& function) {

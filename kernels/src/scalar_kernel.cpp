@@ -9,25 +9,33 @@ ScalarKernel::ScalarKernel(const Overload& overload, const Context& context)
 
 ScalarKernel::~ScalarKernel() = default;
 
-void ScalarKernel::attach(void* function, RowCall row, bool pure, bool takes_any_bits) {
+void ScalarKernel::attach(void* function, RowCall row) {
   function_ = function;
   row_ = code().row == nullptr ? row : code().row;
   dense_ = code().map[static_cast<std::size_t>(backend() == Backend::Row ? Backend::Loop : backend())];
-  pure_ = pure;
-  takes_any_bits_ = pure || takes_any_bits;
+}
+
+void ScalarKernel::attach_lanes(lanes::Trace trace, const Context& context) {
+  is_on_lanes_ = true;
+  trace_ = trace;
+  for (std::size_t i = 0; i < context.arguments.size(); ++i) {
+    if (context.arguments[i].type.storage() == Storage::Text && !context.arguments[i].literal)
+      throw Error("argument " + std::to_string(i + 1) + " must be a literal");
+  }
 }
 
 void ScalarKernel::evaluate(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* active,
-                            ColumnBuilder& out) {
+                            ColumnBuilder& out, Lookahead* ahead) {
   const std::uint64_t* complete = complete_rows(arguments, rows, active);
-  if (dense_ != nullptr && (takes_any_bits_ || all_rows(complete, rows))) {
-    DecimalResults decimals{out.extend(rows), largest_short_decimal(out.type().precision)};
-    void* results = out.type().id == TypeId::Decimal ? &decimals : decimals.values;
+  const std::span<const Block> given = trace_.loops ? filled_.of(arguments, rows, complete) : arguments;
+  if (dense_ != nullptr && (is_on_lanes_ ? !given.empty() : all_rows(complete, rows))) {
+    LaneResults results{out.extend(rows), largest_short_decimal(out.type().precision), ahead};
     bool done = false;
     try {
-      done = (pure_ ? run_on_lanes : run_dense)(dense_, function_, arguments, rows, results);
+      done = is_on_lanes_ ? run_on_lanes(dense_, function_, given, rows, &results)
+                          : run_dense(dense_, function_, given, rows, results.values);
     } catch (...) {
-      if (!pure_) throw;  // A plain loop names its row. For lanes, the careful path finds it.
+      if (!is_on_lanes_) throw;  // A plain loop names its row. For lanes, the careful path finds it.
     }
     if (done) return out.apply_validity(complete, rows);
     out.shrink(rows);

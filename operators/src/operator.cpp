@@ -6,6 +6,7 @@
 #include "groups/memory_guard.hpp"
 #include "input_checks.hpp"
 #include "parallel/workers.hpp"
+#include "plan/outer_expressions.hpp"
 #include "plan/plan.hpp"
 
 namespace lanefold {
@@ -132,7 +133,7 @@ struct Operator::Chain {
 Operator::Operator(const Catalog& catalog, Job& job, const Schema& input, std::vector<Query> queries) {
   constexpr std::size_t kMaxQueries = 1000;
   if (queries.empty() || queries.size() > kMaxQueries) throw Error("an operator needs from 1 to 1000 queries");
-  chain_.reset(new Chain{catalog, job, input, std::move(queries)});
+  chain_.reset(new Chain{catalog, job, input, with_outer_expressions_apart(catalog, std::move(queries))});
   chain_->rows_seen.resize(chain_->plan.stages.size());
 }
 

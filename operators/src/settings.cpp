@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include <lanefold/time_zone.hpp>
 #include <lanefold/tokens.hpp>
 
 namespace lanefold {
@@ -23,6 +24,9 @@ void apply_setting(Job& job, std::string_view setting, std::string_view value) {
     job.backend = parse_backend(value);
   } else if (setting == "isa") {
     job.isa = parse_isa(value);
+  } else if (setting == "time_zone") {
+    TimeZone::named(value);
+    job.time_zone = value;
   } else if (setting == "threads" || setting == "memory_limit") {
     (setting == "threads" ? job.threads : job.memory_limit) = parse_count(setting, value);
   } else if (setting.starts_with("parameter.") || setting.starts_with("file.")) {

@@ -217,3 +217,45 @@ db.execute("SELECT lf_weighted_avg(1, 1)").fetchall()
     assert done.stdout == "1 ('A', True)\n"
     assert "UserWarning: lanefold's aggregates need DuckDB 2.0" in done.stderr
     assert "weighted_avg needs DuckDB 2.0 or later" in done.stderr
+
+
+def test_further_built_ins_agree_with_duckdbs_own(db):
+    pairs = {
+        "lf_median(v)": "median(v)",
+        "lf_percentile(v, 0.25)": "quantile_cont(v, 0.25)",
+        "round(lf_corr(v, w), 9)": "round(corr(v, w), 9)",
+        "lf_arg_max(s, i)": "arg_max(s, i)",
+        "lf_array_agg(v ORDER BY i)": "array_agg(v ORDER BY i)",
+        "lf_listagg(s, '|' ORDER BY i)": "string_agg(s, '|' ORDER BY i)",
+        "sum(lf_extract('doy', DATE '2026-01-01' + i::INT))": "sum(dayofyear(DATE '2026-01-01' + i::INT))",
+        "count(*) FILTER (WHERE lf_like(s, '_é%7'))": "count(*) FILTER (WHERE s LIKE '_é%7')",
+        "sum(lf_greatest(v, w, few))": "sum(greatest(v, w, few) + 0 * v)",
+    }
+    ours, theirs = (
+        f"SELECT {', '.join(calls)} FROM small GROUP BY few ORDER BY few" for calls in (pairs, pairs.values())
+    )
+    assert db.execute(ours).fetchall() == db.execute(theirs).fetchall()
+
+
+def test_constructor_parameters_follow_the_arguments(db):
+    assert one(db, "SELECT lf_affine(2), lf_affine(2, 10)") == (3.0, 19.0)
+    with pytest.raises(duckdb.Error, match="must be a constant"):
+        db.execute("SELECT lf_affine(2, w) FROM small").fetchall()
+
+
+def test_a_row_is_given_back_once_its_type_is_told(db):
+    top = "SELECT top_n(v, 1, {'name': s, 'tags': [v]}) FROM (VALUES (1, 'a'), (2, 'b')) t(v, s)"
+    with pytest.raises(duckdb.Error, match=r"nested_types=\['ROW<name STRING, tags ARRAY<INT>>'\]"):
+        db.execute(top).fetchall()
+    with connect() as told:
+        lanefold.duckdb.load(told, nested_types=["ROW<name STRING, tags ARRAY<INT>>"])
+        assert one(told, top) == ([{"value": 2, "rank": 1, "payload": {"name": "b", "tags": [2]}}],)
+        with pytest.raises(duckdb.Error, match="nested_types"):
+            told.execute(top.replace("[v]", "[v + 0.5e0]")).fetchall()
+
+
+def test_times_are_read_in_the_connections_zone():
+    with connect() as zoned:
+        zoned.execute("SET TimeZone = 'Asia/Tokyo'")
+        lanefold.duckdb.load(zoned)
+        assert one(zoned, "SELECT lf_extract('hour', TIMESTAMPTZ '2026-01-01 00:00:00+00')") == (9,)

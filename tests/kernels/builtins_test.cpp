@@ -72,6 +72,14 @@ TEST_CASE("integer arithmetic is exact, or an error that names the function and 
   CHECK(evaluate(lowest, "v % 0") == "error: mod failed at row 1: division by zero");
 }
 
+TEST_CASE("narrow integers divide as C++ does") {
+  const Table bytes = table("a TINYINT, b TINYINT", {{-128, 3}, {127, -127}, {-7, 2}, {5, -1}, {3, kNull}});
+  CHECK(evaluate(bytes, "a / b") == "-42, -1, -3, -5, NULL");
+  CHECK(evaluate(bytes, "a % b") == "-2, 0, -1, 0, NULL");
+  CHECK(evaluate(values("SMALLINT", {-32768}), "v / CAST(-1 AS SMALLINT)") == Mentions{"overflow"});
+  CHECK(evaluate(values("INT", {-2147483648}), "v / 0") == Mentions{"division by zero"});
+}
+
 TEST_CASE("a discount applies from its threshold up") {
   CHECK(evaluate(values("DOUBLE", {99.0, 100.0, kNull, kNaN}), "bulk_discount(v, 100, 0.25)") ==
         "99.0, 75.0, NULL, NaN");

@@ -1,3 +1,4 @@
+#include <boost/math/special_functions/erf.hpp>
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
 #include <cmath>
@@ -101,6 +102,34 @@ TEST_CASE("each math function is within 4 ULP over its whole domain, wherever a 
       [](double x) { return exp(log(Precise(x)) * 2.75); });
   check_function(
       "power(1.5, v)", [](double x) { return std::pow(1.5, x); }, [](double x) { return exp(log(Precise(1.5)) * x); });
+  check_function(
+      "power(v, -19)", [](double x) { return std::pow(x, -19); }, [](double x) { return pow(Precise(x), -19); });
+  check_function("log2(v)", std::log2, [](double x) { return log(Precise(x)) / log(Precise(2)); });
+  check_function("log10(v)", std::log10, [](double x) { return log(Precise(x)) / log(Precise(10)); });
+  // Below this, each of these is its argument to all the digits that count.
+  const auto unless_tiny = [](auto truth) {
+    return [truth](double x) { return std::abs(x) < 1e-19 ? Precise(x) : truth(Precise(x)); };
+  };
+  check_function("log1p(v)", std::log1p, unless_tiny([](const Precise& x) { return log(1 + x); }));
+  check_function("expm1(v)", std::expm1,
+                 unless_tiny([](const Precise& x) { return x < -800 ? Precise(-1) : exp(x) - 1; }));
+  check_function("tanh(v)", std::tanh,
+                 unless_tiny([](const Precise& x) { return 1 - 2 / (exp(2 * std::clamp<Precise>(x, -50, 50)) + 1); }));
+  check_function("erf(v)", std::erf, [](double x) { return boost::math::erf(Precise(std::clamp(x, -9.0, 9.0))); });
+  check_function("erfc(v)", std::erfc, [](double x) { return boost::math::erfc(Precise(std::max(x, -9.0))); });
+}
+
+TEST_CASE("a power or a logarithm that a DOUBLE holds is exact") {
+  std::vector<Value::List> rows;
+  for (int base = -40; base <= 40; ++base) {
+    double power = 1;
+    for (int exponent = 0; exponent < 60 && std::abs(power) < 0x1p53; ++exponent, power *= base)
+      rows.push_back({base, exponent, power});
+  }
+  const std::string all_hold =
+      "power(b, e) = p AND (b <> 10 OR log10(p) = e) AND (b <> 2 OR log2(p) = e) AND (b < 0 OR e <> 2 OR power(p, 0.5) "
+      "= b)";
+  CHECK(everywhere(table("b INT, e INT, p DOUBLE", rows), {Select{{"b", "e"}, "NOT (" + all_hold + ")"}}) == Lines{});
 }
 
 TEST_CASE("haversine is right to 13 digits, from a metre to across the world") {

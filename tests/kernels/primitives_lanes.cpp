@@ -1,5 +1,7 @@
 /// Compiled for each ISA.
+#include <lanefold/lanes/arguments.hpp>
 #include <lanefold/lanes/backends.hpp>
+#include <lanefold/lanes/integers.hpp>
 #include <lanefold/lanes/product_error.hpp>
 
 #include "primitives.hpp"
@@ -17,7 +19,8 @@ void on_packs(const void* a, const void* b, const void* c, void* out, std::size_
 
 template <class Ops, class From>
 void widen(const void* a, const void* /*b*/, const void* /*c*/, void* out, std::size_t rows) {
-  for (std::size_t row = 0; row < rows; row += Ops::kSize) Ops::store(out, row, Ops::template load<From>(a, row));
+  for (std::size_t row = 0; row < rows; row += Ops::kSize)
+    Ops::store(out, row, to<typename Ops::Element>(lanes::ArgumentFor<Ops, From>::load(a, row)).raw);
 }
 
 /// The result where nothing overflowed, and `c` where it may have.
@@ -54,10 +57,18 @@ class List {
       add("sqrt", [](V a, V, V) { return sqrt(a); });
       add("floor", [](V a, V, V) { return floor(a); });
       add("ceil", [](V a, V, V) { return ceil(a); });
+      add("trunc", [](V a, V, V) { return trunc(a); });
+      add("round", [](V a, V, V) { return round(a); });
     } else {
       add("checked +", [](V a, V b, V c) { return unless_marked(a + b, c); });
       add("checked -", [](V a, V b, V c) { return unless_marked(a - b, c); });
       add("checked *", [](V a, V b, V c) { return unless_marked(a * b, c); });
+      add("checked /", [](V a, V b, V c) { return unless_marked(a / b, c); });
+      add("checked %", [](V a, V b, V c) { return unless_marked(a % b, c); });
+      add("floor by 7", [](V a, V, V) { return floor_divide(a, 7); });
+      add("shifts",
+          [](V a, V b, V c) { return (a << (b & 31)) ^ (c >> (b & 15)) ^ (~shift_right_unsigned(a, 3) | (c >> 9)); });
+      add("hash", [](V a, V, V) { return to<typename V::Element>(hash64(a) >> 32); });
     }
     if constexpr (std::is_same_v<typename V::Element, double>) {
       add("product error", [](V a, V b, V) { return lanes::product_error(a, b, a * b); });
@@ -77,7 +88,7 @@ class List {
     add_adapter<Adapter<std::int32_t>>(backend, "int32");
   }
 
-  std::array<Primitive, 256> items{};
+  std::array<Primitive, 320> items{};
   std::size_t size = 0;
 };
 

@@ -23,9 +23,9 @@ std::vector<T> edge_values() {
       0, 1, -1, 2, -3, Limits::max(), Limits::lowest(), Limits::min(), static_cast<T>(Limits::max() / 2)};
   if constexpr (std::floating_point<T>) {
     const T whole = 1 / Limits::epsilon();
-    edges.insert(edges.end(),
-                 {T(-0.0), T(0.5), T(-0.5), T(-1.5), T(0.8101797910034715), 1 + Limits::epsilon(), whole - T(0.5),
-                  whole + 1, Limits::denorm_min(), Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()});
+    edges.insert(edges.end(), {T(-0.0), T(0.5), T(-0.5), T(-1.5), T(0.8101797910034715), T(0.5) - Limits::epsilon() / 4,
+                               1 + Limits::epsilon(), whole - T(0.5), whole + 1, Limits::denorm_min(),
+                               Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()});
   } else {
     const T half = T{1} << (Limits::digits / 2);
     edges.insert(edges.end(), {half, static_cast<T>(-half), static_cast<T>(half - 1), static_cast<T>(-half - 1),
@@ -58,6 +58,20 @@ std::array<std::vector<T>, 3> operands() {
   return columns;
 }
 
+template <class T>
+std::optional<T> truth_of_division_or_bits(std::string_view name, T a, T b, T c) {
+  if (name == "checked /") return b == 0 || Int128{a} / b != static_cast<T>(Int128{a} / b) ? c : static_cast<T>(a / b);
+  if (name == "checked %") return b == 0 ? c : static_cast<T>(Int128{a} % b);
+  if (name == "floor by 7") return a / 7 - (a % 7 < 0 ? 1 : 0);
+  if (name == "shifts")
+    return (a << (b & 31)) ^ (c >> (b & 15)) ^ (~static_cast<T>(std::make_unsigned_t<T>(a) >> 3) | (c >> 9));
+  if (name != "hash") return std::nullopt;
+  auto bits = static_cast<std::uint64_t>(a);
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return static_cast<std::int32_t>((bits ^ bits >> 31) >> 32);
+}
+
 /// The right result, unless the operation promises nothing for these operands.
 template <class T>
 std::optional<T> truth_of(std::string_view name, T a, T b, T c) {
@@ -86,9 +100,12 @@ std::optional<T> truth_of(std::string_view name, T a, T b, T c) {
                                          {"abs", std::abs(a)},
                                          {"sqrt", std::sqrt(a)},
                                          {"floor", std::floor(a)},
-                                         {"ceil", std::ceil(a)}}
+                                         {"ceil", std::ceil(a)},
+                                         {"trunc", std::trunc(a)},
+                                         {"round", std::round(a)}}
         .at(name);
   } else {
+    if (const std::optional<T> special = truth_of_division_or_bits(name, a, b, c)) return special;
     const Int128 x = a;
     const Int128 exact = name.ends_with('+')         ? x + b
                          : name.ends_with('-')       ? x - b
@@ -140,11 +157,7 @@ void check_primitive(const Primitive& primitive, Isa isa) {
     bool any = false;
     for (std::size_t lane = row - row % lanes; lane < row - row % lanes + lanes; ++lane) any = any || a[lane] < b[lane];
     const std::optional<T> truth = name == "any" ? std::optional<T>(any) : truths[row];
-    // Several lanes may mark a product that fits, unless both of its factors are short.
-    const auto is_short = [](T x) { return x > -(1 << 15) && x < 1 << 15; };
-    const bool cautious =
-        name == "checked *" && lanes > 1 && found[row] == c[row] && !(is_short(a[row]) && is_short(b[row]));
-    if (truth && !same_bits(found[row], *truth) && !cautious)
+    if (truth && !same_bits(found[row], *truth))
       wrong = "row " + std::to_string(row) + " gives " + text_of(found[row]) + " for " + text_of(*truth) + ", of " +
               text_of(a[row]) + " and " + text_of(b[row]);
   }
@@ -162,7 +175,7 @@ TEST_CASE("each operation on lanes is exact, on each backend and ISA") {
       if (primitive->type == "int64") check_primitive<std::int64_t>(*primitive, isa);
       if (primitive->type == "int32") check_primitive<std::int32_t>(*primitive, isa);
     }
-    CHECK(count == (isa == Isa::Portable ? 75 : 225));
+    CHECK(count == (isa == Isa::Portable ? 89 : 267));
   }
 }
 

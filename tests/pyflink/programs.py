@@ -6,7 +6,19 @@ import decimal
 import pandas as pd
 from pyflink.common import Row
 from pyflink.table import DataTypes, EnvironmentSettings, MapView, TableEnvironment
-from pyflink.table.expressions import call, coalesce, col, if_then_else, lit
+from pyflink.table.expression import TimeIntervalUnit, TimePointUnit
+from pyflink.table.expressions import (
+    array,
+    call,
+    call_sql,
+    coalesce,
+    col,
+    date_format,
+    if_then_else,
+    lit,
+    timestamp_diff,
+    to_timestamp,
+)
 from pyflink.table.udf import AggregateFunction, ScalarFunction, TableAggregateFunction, udaf, udf, udtaf, udtf
 from pyflink.table.window import Slide, Tumble
 
@@ -24,7 +36,7 @@ def environment(streaming):
 
 def show(table, ordered=True):
     with table.execute().collect() as rows:
-        lines = [f"{row.get_row_kind()} {row}" for row in rows]
+        lines = [f"{one.get_row_kind()} {one}" for one in rows]
     print(table.get_schema().get_field_names(), *(lines if ordered else sorted(lines)), sep="\n")
 
 
@@ -270,6 +282,50 @@ def windows():
         )
 
 
-for program in (projections, changelogs, batches, scalar_and_table_functions, aggregate_functions, values, windows):
+def built_ins():
+    t_env, orders = environment(streaming=False)
+    text = col("s")
+    texts = t_env.from_elements([(" ab1,é22, ",), ("",), ('{"a": [1.50, "x"]}',), ("a\\b",)], ["s"])
+    replaced = text.regexp_replace("([a-z])|2*", "$1"), text.replace("", "-"), text.trim(), text.trim_leading(" a")
+    found = text.like("%\\_"), text.regexp("[0-9],"), text.regexp_extract("(b)(1)?", 2), lit("2").position(text)
+    parts = text.split_index(",", 1), text.split_index(",", 0), text.json_value("$.a[0]"), text.starts_with("")
+    show(texts.select(*replaced, *found, *parts, text.try_cast(DataTypes.INT())))
+
+    time = col("t")
+    written = t_env.from_elements([("2024-01-31 23:10:05.123",), ("1969-12-28 12:00:00",), ("soon",)], ["s"])
+    times = written.select(to_timestamp(text).alias("t"))
+    leap_day = to_timestamp("2024-02-29 23:30:00")
+    units = TimeIntervalUnit.QUARTER, TimeIntervalUnit.WEEK, TimeIntervalUnit.HOUR
+    show(times.select(*(time.extract(unit) for unit in units), *(time.floor(unit) for unit in units)))
+    show(
+        times.select(
+            time.ceil(TimeIntervalUnit.MINUTE),
+            time + lit(1).months,
+            timestamp_diff(TimePointUnit.MONTH, time, leap_day),
+            timestamp_diff(TimePointUnit.DAY, leap_day, time),
+            date_format(time, "EEE d MMM yy, h:mm a .SS"),
+            call_sql("EXTRACT(DOW FROM t)").alias("dow"),
+            call_sql("EXTRACT(MICROSECOND FROM t)").alias("fraction"),
+        )
+    )
+
+    drink, price = col("drink"), col("price")
+    show(orders.select(array(price, 7).at(2), call("greatest", col("tip"), price)))
+    grouped = orders.group_by(drink).select(
+        drink, price.percentile(0.75), drink.list_agg("+"), col("tip").array_agg.cardinality
+    )
+    show(grouped, ordered=False)
+
+
+for program in (
+    projections,
+    changelogs,
+    batches,
+    scalar_and_table_functions,
+    aggregate_functions,
+    values,
+    windows,
+    built_ins,
+):
     print(f"== {program.__name__}")
     program()

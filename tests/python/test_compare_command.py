@@ -158,3 +158,24 @@ def test_blank_rows_are_skipped_and_twin_keys_pointed_out(tmp_path):
     done = run_command("compare", tmp_path / "a.csv", "--by", "k", "--call", "count(*)")
     assert "All 2 result rows agree" in done.stdout
     assert "both 'Oslo' and 'oslo '" in done.stderr
+
+
+def test_several_calls_and_keys_that_are_expressions(tmp_path):
+    file = tmp_path / "trips.csv"
+    file.write_text(
+        "at,weight (kg),zip\n2026-03-01T03:00:00Z,1,007\n2026-03-01T09:00:00Z,2,1.0\n2026-03-02T09:00:00Z,2,1.0\n"
+    )
+
+    def result(*options):
+        done = run_command("compare", file, *options, "--output", tmp_path / "out.csv")
+        assert done.returncode == 0, done.stderr
+        return sorted((tmp_path / "out.csv").read_text().replace('"', "").splitlines())
+
+    calls = ["--call", 'sum("weight (kg)") / count(*) AS mean', "--call", "count(*) FILTER (WHERE zip LIKE '%.0') AS n"]
+    assert result(*calls, "--by", "extract('month', at) AS month", "--time-zone", "America/New_York") == [
+        "2,1,0",
+        "3,2,2",
+        "month,mean,n",
+    ]
+    assert result("--call", "count(*) AS n", "--by", "weight (kg)") == ["1,1", "2,2", "weight (kg),n"]
+    assert "there is no column 'mass'" in refusal("compare", file, "--call", "count(*)", "--by", "abs(mass)")

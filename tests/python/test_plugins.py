@@ -152,4 +152,4 @@ def test_a_mistake_in_a_struct_gets_one_line(tmp_path, entry, body, message):
 
 
 def test_the_function_reference_is_the_catalogs():
-    assert (ROOT / "docs/functions.md").read_text().split("```\n")[1] == run_command("list").stdout
+    assert (ROOT / "docs/functions.md").read_text().split("```\n")[1] == run_command("list", "--brief").stdout

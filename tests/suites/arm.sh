@@ -4,7 +4,7 @@ apt_needs clang-22 g++-aarch64-linux-gnu qemu-user
 root=$PWD/build/arm-root
 if [ ! -f "$root/cross.ini" ]; then
   mkdir -p "$root/lists/partial"
-  for step in update 'download libicu-dev libicu72 libhwy-dev libxsimd-dev'; do
+  for step in update 'download libicu-dev libicu72 libre2-dev libre2-9 libsimdjson-dev libsimdjson14 libhwy-dev libxsimd-dev'; do
     (cd "$root" && apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)" \
       -o Dir::State::Lists="$root/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$root" $step)
   done

@@ -75,12 +75,20 @@ Agreement agreement_for(const Catalog& catalog, const Query& query) {
 }
 
 Query query_for(const Catalog& catalog, const Expression& call, const std::vector<Expression>& keys) {
-  const FunctionKind kind =
-      call.kind == Expression::Kind::Call ? catalog.overloads(call.name)[0]->info.kind : FunctionKind::Scalar;
-  if (kind == FunctionKind::Table) return Lateral{call};
-  if (kind != FunctionKind::Scalar) return Aggregate{keys, {call}};
+  return query_for_all(catalog, {call}, keys);
+}
+
+Query query_for_all(const Catalog& catalog, const std::vector<Expression>& calls, const std::vector<Expression>& keys) {
+  for (const Expression& call : calls) {
+    const FunctionKind kind =
+        call.kind == Expression::Kind::Call ? catalog.overloads(call.name)[0]->info.kind : FunctionKind::Scalar;
+    if (kind == FunctionKind::Table && calls.size() > 1)
+      throw Error("the table function " + call.name + " must be the only call");
+    if (kind == FunctionKind::Table) return Lateral{call};
+    if (kind != FunctionKind::Scalar || has_aggregate(catalog, call)) return Aggregate{keys, calls};
+  }
   Select select{keys};
-  select.columns.push_back(call);
+  select.columns.append_range(calls);
   return select;
 }
 

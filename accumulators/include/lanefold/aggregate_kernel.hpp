@@ -3,6 +3,7 @@
 
 #include <lanefold/state_accumulator.hpp>
 #include <lanefold/sum_accumulator.hpp>
+#include <lanefold/term_mistakes.hpp>
 
 namespace lanefold {
 
@@ -21,7 +22,7 @@ constexpr Implementation aggregate_implementation() {
   if constexpr (!(B::kConstructible && HasRowsIn<B> && HasValueOut<B>)) {
     return {};
   } else if constexpr (HasTerms<B>) {
-    return {open_kernel<TypedSumAccumulator<B>>, result_type_of<B>(), true, true, true, false, true, true};
+    return {open_kernel<TypedSumAccumulator<B>>, result_type_of<B>(), true, true, true, false, true, true, nullptr};
   } else {
     return state_implementation<B>();
   }

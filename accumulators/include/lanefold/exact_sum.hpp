@@ -129,6 +129,7 @@ class FloatSum {
       add_far(a, b, sign);
     }
   }
+  void add_multiple(double value, Int128 count, int sign = 1);
   void merge(const FloatSum& other);
 
   bool is_zero() const { return is_short() ? parts_[0] + parts_[1] == 0 : rounded().head == 0; }
@@ -214,6 +215,10 @@ double sqrt_of_quotient(const Rounded& dividend, const Rounded& divisor);
 /// count * squares - total^2, which a variance is made of, rounded once and with no tail.
 Rounded spread(const IntegerSum& count, const IntegerSum& total, const IntegerSum& squares);
 Rounded spread(const IntegerSum& count, const FloatSum& total, const FloatSum& squares);
+/// a * b - c * d, likewise. A covariance is made of one.
+Rounded difference_of_products(const IntegerSum& a, const IntegerSum& b, const IntegerSum& c, const IntegerSum& d);
+Rounded difference_of_products(const FloatSum& a, const FloatSum& b, const FloatSum& c, const FloatSum& d);
+Rounded difference_of_products(const IntegerSum& count, const FloatSum& b, const FloatSum& c, const FloatSum& d);
 
 /// Exact arithmetic on sums, for a final step that would otherwise cancel. Anything not finite makes it NaN.
 class Exact {
@@ -228,11 +233,17 @@ class Exact {
   Exact operator-(const Exact& other) const;
   Exact operator*(const Exact& other) const;
   Rounded rounded() const;
+  /// Rounded once.
+  template <std::same_as<double> T>
+  T as() const {
+    return to_double();
+  }
 
   struct Number;
 
  private:
   explicit Exact(Number number);
+  double to_double() const;
 
   std::shared_ptr<const Number> number_;
 };

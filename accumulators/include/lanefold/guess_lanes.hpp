@@ -25,15 +25,10 @@ class GuessLoop<B, Target, std::index_sequence<T...>> {
   }
 
  private:
-  /// A copy if it can be, which no store can change.
-  using Function =
-      std::conditional_t<std::is_trivially_copyable_v<typename B::Function> && sizeof(typename B::Function) <= 256,
-                         typename B::Function, typename B::Function&>;
-
   static constexpr std::int64_t kLimb = (std::int64_t{1} << kLimbBits) - 1;
 
   template <bool Narrow>
-  [[gnu::flatten]] static void guess(Function function, const TermTotals* totals, std::size_t count,
+  [[gnu::flatten]] static void guess(Local<typename B::Function> function, const TermTotals* totals, std::size_t count,
                                      double* __restrict out) {
     const std::array<TermTotals, sizeof...(T)> own{totals[T]...};
     for (std::size_t i = 0; i < count; ++i) {

@@ -25,13 +25,13 @@ struct NearSum {
   }
 };
 
-/// count * squares - total^2, rounded once, or kUnsure.
-[[gnu::always_inline]] inline double spread(double count, NearSum total, NearSum squares) {
-  total.low = FloatSum::add_to(total.high, total.low);
-  squares.low = FloatSum::add_to(squares.high, squares.low);
+/// a * b - c * d, rounded once, or kUnsure.
+[[gnu::always_inline]] inline double difference_of_products(NearSum a, NearSum b, NearSum c, NearSum d) {
+  const auto normalize = [](auto&... sums) { ((sums.low = FloatSum::add_to(sums.high, sums.low)), ...); };
+  normalize(a, b, c, d);
   // Each product of high parts is its rounding plus an exact error. All that is smaller is added up plainly.
-  const double left = count * squares.high;
-  const double right = total.high * total.high;
+  const double left = a.high * b.high;
+  const double right = c.high * d.high;
   double large = left;
   double rest = FloatSum::add_to(large, -right);
   double size = std::abs(rest);
@@ -39,14 +39,23 @@ struct NearSum {
     rest += term;
     size += std::abs(term);
   };
-  add(std::fma(count, squares.high, -left));
-  add(-std::fma(total.high, total.high, -right));
-  add(count * squares.low);
-  add(-(2 * total.high + total.low) * total.low);
-  const double doubt =
-      0x1p-48 * size + 2 * std::abs(count) * squares.slack + 4 * (std::abs(total.high) + total.slack) * total.slack;
+  add(std::fma(a.high, b.high, -left));
+  add(-std::fma(c.high, d.high, -right));
+  add(a.high * b.low);
+  add(a.low * (b.high + b.low));
+  add(-c.high * d.low);
+  add(-c.low * (d.high + d.low));
+  const auto reach = [](NearSum x, NearSum y) {
+    return (std::abs(x.high) + x.slack) * y.slack + std::abs(y.high) * x.slack;
+  };
+  const double doubt = 0x1p-48 * size + 2 * (reach(a, b) + reach(c, d));
   const double head = large + (rest + doubt);
   return head == large + (rest - doubt) ? head + 0.0 : kUnsure;
+}
+
+/// count * squares - total^2, likewise.
+[[gnu::always_inline]] inline double spread(double count, NearSum total, NearSum squares) {
+  return difference_of_products({count, 0, 0}, squares, total, total);
 }
 
 }  // namespace lanefold

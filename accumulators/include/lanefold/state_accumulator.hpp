@@ -425,7 +425,8 @@ constexpr Implementation state_implementation() {
           StateAccumulator<B>::kSaves,
           HasEmitUpdateWithRetract<B>,
           false,
-          std::is_trivially_copyable_v<typename InsertOnlyOf<B>::Type::State>};
+          std::is_trivially_copyable_v<typename InsertOnlyOf<B>::Type::State>,
+          "it has a State, and only terms run on lanes"};
 }
 
 }  // namespace lanefold

@@ -13,7 +13,7 @@ namespace lanefold {
 class SumAccumulator : public Accumulator {
  public:
   ~SumAccumulator() override;
-  bool is_approximate() override { return approximate_; }
+  bool is_approximate() override { return trace_.approximate; }
   void grow(std::size_t groups) override { table().grow(groups); }
   void keep(std::span<const GroupId> groups) override;
   std::size_t bytes() const override;
@@ -88,7 +88,8 @@ class SumAccumulator : public Accumulator {
   void* function_ = nullptr;
   DenseLoop map_ = nullptr;
   DenseLoop reduce_ = nullptr;
-  bool approximate_ = false;
+  lanes::Trace trace_;  ///< Of all its terms.
+  FilledGaps filled_;
   bool cuts_ = false;  ///< Whether any term of its own takes the loop on lanes.
   bool is_alone_ = true;
   bool had_misfits_ = false;  ///< In the last block.
@@ -224,13 +225,15 @@ class TypedSumAccumulator<B, std::index_sequence<T...>> final : public SumAccumu
   template <class Sum, class Term>
   [[gnu::always_inline]] static void add_term(Sum& sum, [[maybe_unused]] const Term& term, int sign) {
     const auto checked = [](const auto& pack) {
-      if (pack.overflow.any()) fail("overflow in a term");
+      pack.overflow.fail_if_marked("overflow in a term");
       return pack.raw;
     };
     if constexpr (std::is_same_v<Term, One>) {
       sum.add(sign);
     } else if constexpr (Lanes<Term>) {
       sum.add(checked(term), sign);
+    } else if constexpr (!std::is_same_v<decltype(term.a), decltype(term.b)>) {
+      sum.add_multiple(checked(term.a), checked(term.b), sign);
     } else {
       sum.add_product(checked(term.a), checked(term.b), sign);
     }

@@ -4,6 +4,7 @@
 #include <lanefold/guess_lanes.hpp>
 #include <lanefold/lanes/backends.hpp>
 #include <lanefold/lanes/decimals.hpp>
+#include <lanefold/lanes/exact.hpp>
 #include <lanefold/lanes/product_error.hpp>
 #include <lanefold/limb_lanes.hpp>
 #include <lanefold/terms.hpp>
@@ -11,25 +12,27 @@
 namespace lanefold {
 
 /// Cuts the terms of one pack of rows.
-template <class Ops, std::size_t Limbs>
+template <class B, class Ints>
 struct LimbCutter {
+  using Ops = typename Ints::template With<double>;
   using V = Pack<Ops>;
-  using Ints = typename Ops::template With<std::int64_t>;
   using Bits = typename Ints::Register;
+  static constexpr std::size_t kLimbs = first_limb<B>(kTermKinds<B>.size());
 
   /// Adding 1.5 * 2^52 units rounds a double to whole units, and leaves their count in its low bits.
   static constexpr double kRounder = 0x1.8p52;
 
   const double* units;
   /// Each is its limb plus `bias`, which a loop that only adds them up can take off at the end.
-  std::array<Bits, Limbs> biased{};
+  std::array<Bits, kLimbs> biased{};
   Bits misfit = Ints::splat(0);
   Bits strayed = Ints::splat(0);   ///< A sum's bits that differ from its rounder's. Those above the fraction matter.
   Bits leftover = Ints::splat(0);  ///< Not zero, but for the sign, if anything is left below the last limb.
 
-  Bits bias(std::size_t limb) const {
-    if constexpr (V::kFloating) {
-      return Ops::bits(rounder(limb).raw);
+  template <std::size_t Limb>
+  Bits bias() const {
+    if constexpr (is_float(kind_of_limb<B>(Limb))) {
+      return Ops::bits(rounder(Limb).raw);
     } else {
       return Ints::splat(0);
     }
@@ -40,39 +43,44 @@ struct LimbCutter {
   void cut(One /*one*/) {}
 
   template <std::size_t At>
-  void cut(V term) {
-    if constexpr (V::kFloating) {
-      cut_in_two<At>(term);
-    } else {
-      biased[At] = term.raw;
-      misfit = misfit | term.overflow.marks;
-    }
+  void cut(Pack<Ints> term) {
+    biased[At] = term.raw;
+    note(term.overflow.marks);
+  }
+  template <std::size_t At>
+  void cut(Product<Pack<Ints>> term) {
+    cut<At>(term.a * term.b);
   }
 
+  template <std::size_t At>
+  void cut(V term) {
+    cut_in_two<At>(term);
+    note(term.overflow.marks);
+  }
   template <std::size_t At>
   void cut(Product<V> term) {
     const V rounded = term.a * term.b;
     cut<At>(rounded);
-    if constexpr (V::kFloating) {
-      const Bits middle = Ints::subtract(biased[At + 1], bias(At + 1));
-      cut_in_two<At + 1>(lanes::product_error(term.a, term.b, rounded));
-      biased[At + 1] = Ints::add(biased[At + 1], middle);
-      const auto underflowed = rounded == 0 && term.a != 0;
-      leftover = leftover | Ops::bits(if_else(underflowed, term.b, 0.0).raw);
-    }
+    const Bits middle = Ints::subtract(biased[At + 1], bias<At + 1>());
+    cut_in_two<At + 1>(lanes::product_error(term.a, term.b, rounded));
+    biased[At + 1] = Ints::add(biased[At + 1], middle);
+    const auto underflowed = rounded == 0 && term.a != 0;
+    leftover = leftover | Ops::bits(if_else(underflowed, term.b, 0.0).raw);
+  }
+  template <std::size_t At>
+  void cut(Product<V, Pack<Ints>> term) {
+    const V count = term.b;
+    cut<At>(Product<V>{term.a, overflow_where(abs(count) >= 0x1p53, count)});
   }
 
   /// Not zero in the lanes where anything cut so far did not fit.
   Bits misfits() const {
-    if constexpr (V::kFloating) {
-      return (strayed & Ints::splat(-(std::int64_t{1} << 52))) |
-             (leftover & Ints::splat(std::numeric_limits<std::int64_t>::max()));
-    } else {
-      return misfit;
-    }
+    return misfit | (strayed & Ints::splat(-(std::int64_t{1} << 52))) |
+           (leftover & Ints::splat(std::numeric_limits<std::int64_t>::max()));
   }
 
  private:
+  void note(const Bits& marks) { misfit = misfit | marks; }
   V rounder(std::size_t limb) const { return units[limb] * kRounder; }
 
   /// Every step is exact. If the upper limb holds its part, the rest is small enough for the lower.
@@ -83,7 +91,7 @@ struct LimbCutter {
     const V lower = rest + rounder(At + 1);
     biased[At] = Ops::bits(upper.raw);
     biased[At + 1] = Ops::bits(lower.raw);
-    strayed = strayed | (biased[At] ^ bias(At));
+    strayed = strayed | (biased[At] ^ bias<At>());
     leftover = leftover | (Ops::bits(rest.raw) ^ Ops::bits((lower - rounder(At + 1)).raw));
   }
 };
@@ -100,35 +108,30 @@ struct TermLoops<B, std::index_sequence<I...>> {
 
   static constexpr std::size_t kLimbs = first_limb<B>(kTermKinds<B>.size());
 
-  template <class Ops, class From>
-  static Pack<Ops> load_pack(const void* column, std::size_t row) {
+  template <class Ints, class From>
+  static auto load_pack(const void* column, std::size_t row) {
     if constexpr (std::is_same_v<From, Int128>) {
-      return lanes::Decimals<Ops>::load(column, row);
+      return lanes::Decimals<Ints>::load(column, row);
     } else {
-      return {Ops::template load<From>(column, row), {}};
+      return to<typename Terms<B>::template Wide<From>>(lanes::ArgumentFor<Ints, From>::load(column, row));
     }
   }
 
-  template <class Ops>
-  static void cut_rows(LimbCutter<Ops, kLimbs>& cutter, F& function, const Columns& columns, std::size_t row) {
-    const auto terms = function.terms(load_pack<Ops, P<I>>(columns[I], row)...);
+  template <class Ints>
+  static void cut_rows(LimbCutter<B, Ints>& cutter, F& function, const Columns& columns, std::size_t row) {
+    const auto terms = Terms<B>::of(function, load_pack<Ints, P<I>>(columns[I], row)...);
     [&]<std::size_t... T>(std::index_sequence<T...>) {
       (cutter.template cut<first_limb<B>(T)>(std::get<T>(terms)), ...);
     }(std::make_index_sequence<kTermKinds<B>.size()>());
-  }
-
-  static constexpr bool is_count(std::size_t limb) {
-    for (std::size_t term = 0; term < kTermKinds<B>.size(); ++term) {
-      if (first_limb<B>(term) == limb) return kTermKinds<B>[term] == TermKind::Count;
-    }
-    return false;
   }
 
   /// Leaves out counts.
   template <class Visit>
   static void for_each_limb(Visit visit) {
     [&]<std::size_t... K>(std::index_sequence<K...>) {
-      ((std::bool_constant<is_count(K)>() ? void() : visit(K)), ...);
+      ((std::bool_constant<kind_of_limb<B>(K) == TermKind::Count>() ? void()
+                                                                    : visit(std::integral_constant<std::size_t, K>())),
+       ...);
     }(std::make_index_sequence<kLimbs>());
   }
 
@@ -148,19 +151,18 @@ struct TermLoops<B, std::index_sequence<I...>> {
     (__builtin_prefetch(static_cast<const char*>(columns[I]) + row * sizeof(P<I>) + kAhead), ...);
   }
 
-  template <class Ops>
+  template <class Ints>
   struct Map {
-    using Ints = typename Ops::template With<std::int64_t>;
-
     [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last,
                                      void* out) {
       const Given given(arguments, out);
       lanes::Overflow<Ints> any_misfit;
-      for (std::size_t row = first; row < last; row += Ops::kSize) {
-        LimbCutter<Ops, kLimbs> cutter{given.units.data()};
+      for (std::size_t row = first; row < last; row += Ints::kSize) {
+        LimbCutter<B, Ints> cutter{given.units.data()};
         cut_rows(cutter, *static_cast<F*>(function), given.columns, row);
-        for_each_limb([&](std::size_t k) {
-          Ints::store(given.buffer.limbs + k * kLimbStride, row, Ints::subtract(cutter.biased[k], cutter.bias(k)));
+        for_each_limb([&](auto k) {
+          Ints::store(given.buffer.limbs + k * kLimbStride, row,
+                      Ints::subtract(cutter.biased[k], cutter.template bias<k>()));
         });
         if (given.buffer.misfit != nullptr) Ints::store(given.buffer.misfit, row, cutter.misfits());
         any_misfit = any_misfit | lanes::Overflow<Ints>{cutter.misfits()};
@@ -170,28 +172,27 @@ struct TermLoops<B, std::index_sequence<I...>> {
   };
 
   /// Adds up in registers. A block of limbs below 2^52 cannot overflow them.
-  template <class Ops>
+  template <class Ints>
   struct Reduce {
-    using Ints = typename Ops::template With<std::int64_t>;
-
     [[gnu::flatten]] static bool run(void* function, const void* const* arguments, std::size_t first, std::size_t last,
                                      void* out) {
       const Given given(arguments, out);
-      LimbCutter<Ops, kLimbs> cutter{given.units.data()};
+      LimbCutter<B, Ints> cutter{given.units.data()};
       std::array<typename Ints::Register, kLimbs> totals;
-      for_each_limb([&](std::size_t k) { totals[k] = Ints::splat(0); });
+      for_each_limb([&](auto k) { totals[k] = Ints::splat(0); });
       auto reach = Ints::splat(0);
-      for (std::size_t row = first; row < last; row += Ops::kSize) {
-        if constexpr (Ops::kSize > 1) prefetch(given.columns, row);
+      for (std::size_t row = first; row < last; row += Ints::kSize) {
+        if constexpr (Ints::kSize > 1) prefetch(given.columns, row);
         cut_rows(cutter, *static_cast<F*>(function), given.columns, row);
-        for_each_limb([&](std::size_t k) {
+        for_each_limb([&](auto k) {
           totals[k] = Ints::add(totals[k], cutter.biased[k]);
-          if constexpr (!Terms<B>::kFloating)
+          if constexpr (!is_float(kind_of_limb<B>(k)))
             reach = reach | Ints::add(cutter.biased[k], Ints::splat(std::int64_t{1} << 52));
         });
       }
-      for_each_limb([&](std::size_t k) {
-        auto total = static_cast<std::uint64_t>(Pack<Ints>(cutter.bias(k), {}).to_array()[0]) * (first - last);
+      for_each_limb([&](auto k) {
+        auto total =
+            static_cast<std::uint64_t>(Pack<Ints>(cutter.template bias<k>(), {}).to_array()[0]) * (first - last);
         for (const std::int64_t lane : Pack<Ints>(totals[k], {}).to_array()) total += static_cast<std::uint64_t>(lane);
         given.buffer.limbs[k] = static_cast<std::int64_t>(total);
       });
@@ -207,9 +208,8 @@ constexpr IsaCode aggregate_isa_code() {
     code.limbs = &LimbLanes<>::kLoops;
     if constexpr (HasGuessValue<B>) code.guess = GuessLoop<B>::run;
     if constexpr (!Terms<B>::kIgnoresArguments) {
-      using T = typename Terms<B>::LaneElement;
-      code.map = on_each_backend<T, TermLoops<B>::template Map>();
-      code.reduce = on_each_backend<T, TermLoops<B>::template Reduce>();
+      code.map = on_each_backend<std::int64_t, TermLoops<B>::template Map>();
+      code.reduce = on_each_backend<std::int64_t, TermLoops<B>::template Reduce>();
     }
   }
   return code;

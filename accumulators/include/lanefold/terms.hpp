@@ -10,6 +10,7 @@
 #include <lanefold/binding.hpp>
 #include <lanefold/dense.hpp>
 #include <lanefold/exact_sum.hpp>
+#include <lanefold/lanes/arguments.hpp>
 #include <lanefold/lanes/traced.hpp>
 #include <lanefold/near_sum.hpp>
 
@@ -19,16 +20,35 @@ namespace lanefold {
 struct One {};
 inline constexpr One kOne;
 
-template <Lanes V>
+/// `W` differs only where a float is multiplied by an integer.
+template <class V, class W = V>
 struct Product {
   V a;
-  V b;
+  W b;
 };
 
-/// a * b as a term, with no rounding and no overflow.
+namespace lanes {
+
+/// Terms have 64 bits, or the 128 of a DECIMAL on one lane.
 template <Lanes V>
-Product<V> product(V a, std::type_identity_t<V> b) {
-  return {a, b};
+auto widened(V x) {
+  using T = typename V::Element;
+  return to<std::conditional_t<std::floating_point<T>, double, std::conditional_t<(sizeof(T) > 8), T, std::int64_t>>>(
+      x);
+}
+
+}  // namespace lanes
+
+/// a * b as a term, with no rounding and no overflow.
+template <class A, class B, class V = lanes::Common<A, B>>
+auto product(A a, B b) {
+  if constexpr (FloatLanes<V> && IntegerLanes<A>) {
+    return Product<PackOf<double, V>, decltype(lanes::widened(a))>{b, a};
+  } else if constexpr (FloatLanes<V> && IntegerLanes<B>) {
+    return product(b, a);
+  } else {
+    return Product<decltype(lanes::widened(V(a)))>{a, b};
+  }
 }
 
 /// On the fast path a term is cut into 64-bit integers, its limbs, which add exactly and in any order.
@@ -76,35 +96,78 @@ constexpr TermKind kind_of_term() {
   }
 }
 
+template <class Term>
+concept IsTerm = std::same_as<Term, One> || Lanes<Term> || kIsInstance<Term, Product>;
+
+template <class Tuple>
+inline constexpr bool kAreTerms = false;
+template <class... Ts>
+inline constexpr bool kAreTerms<std::tuple<Ts...>> = sizeof...(Ts) > 0 && (IsTerm<Ts> && ...);
+
 template <class F, class Parameters>
 struct TermsOf;
 
-/// Arguments are widened to one type: DOUBLE, BIGINT or, on a single lane, the 128 bits of a DECIMAL.
 template <class F, class... Ps>
 struct TermsOf<F, std::tuple<Ps...>> {
-  static constexpr bool kFloating = sizeof...(Ps) > 0 && (std::floating_point<Ps> && ...);
-  static constexpr bool kNumeric = (kFloating || (Integer<Ps> && ...)) && sizeof...(Ps) <= kMaxDenseArguments;
-  using LaneElement = std::conditional_t<kFloating, double, std::int64_t>;
-  using PlainPack = Single<std::conditional_t<(std::is_same_v<Ps, Int128> || ...), Int128, LaneElement>>;
-  template <class>
-  using PlainArgument = PlainPack;
+  static constexpr bool kNumeric = (FixedWidth<Ps> && ...) && sizeof...(Ps) <= kMaxDenseArguments;
+  /// Floats come as DOUBLEs and integers as `Int`: 64 bits or, on a single lane beside a DECIMAL, 128.
+  template <class P, class Int = std::int64_t>
+  using Wide =
+      std::conditional_t<std::floating_point<P>, double, std::conditional_t<std::is_same_v<P, bool>, bool, Int>>;
+  using PlainInt = std::conditional_t<(std::is_same_v<Ps, Int128> || ...), Int128, std::int64_t>;
+  template <class P>
+  using PlainArgument = lanes::ArgumentFor<lanes::Plain<std::int64_t>, Wide<P, PlainInt>>;
 
   /// A `terms()` with no parameters ignores its arguments, apart from their NULLs.
   static constexpr bool kIgnoresArguments = requires(F& f) { f.terms(); };
-  static constexpr bool kValid =
-      kIgnoresArguments || (kNumeric && requires(F& f, PlainArgument<Ps>... packs) { f.terms(packs...); });
+
+  static constexpr bool is_callable() {
+    if constexpr (kIgnoresArguments || !kNumeric) {
+      return kIgnoresArguments;
+    } else {
+      return requires(F& f, typename PlainArgument<Ps>::Type... packs) { f.terms(packs...); };
+    }
+  }
+  static constexpr bool gives_terms() {
+    if constexpr (kIgnoresArguments) {
+      return kAreTerms<decltype(std::declval<F&>().terms())>;
+    } else if constexpr (is_callable()) {
+      return kAreTerms<decltype(std::declval<F&>().terms(std::declval<typename PlainArgument<Ps>::Type>()...))>;
+    } else {
+      return false;
+    }
+  }
+
+  /// A condition counts as 0 or 1.
+  static auto of(F& function, const auto&... packs) {
+    const auto widened = []<class Term>(const Term& term) {
+      if constexpr (Lanes<Term>) {
+        return lanes::widened(term);
+      } else {
+        return term;
+      }
+    };
+    return std::apply([&](const auto&... term) { return std::tuple{widened(term)...}; }, function.terms(packs...));
+  }
 
   static auto of_plain(F& function, [[maybe_unused]] const Ps&... arguments) {
     if constexpr (kIgnoresArguments) {
       return function.terms();
     } else {
-      return function.terms(PlainPack(arguments)...);
+      const auto pack = []<class P>(const P& argument) {
+        const Wide<P, PlainInt> wide = argument;  // NOLINT(bugprone-signed-char-misuse): it is a number
+        return PlainArgument<P>::load(&wide, 0);
+      };
+      return of(function, pack(arguments)...);
     }
   }
 
   static std::vector<TermShape> shapes(F& function) {
     const auto terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return function.terms(lanes::traced_argument<LaneElement>(I)...);
+      return of(
+          function,
+          lanes::traced_argument<
+              lanes::ArgumentOf<lanes::Traced<std::int64_t>, Wide<std::tuple_element_t<I, std::tuple<Ps...>>>>>(I)...);
     }(std::make_index_sequence<kIgnoresArguments ? 0 : sizeof...(Ps)>());
     return std::apply([](const auto&... term) { return std::vector{shape_of(term)...}; }, terms);
   }
@@ -126,7 +189,7 @@ template <class B>
 using Terms = TermsOf<typename B::Function, typename B::Parameters>;
 
 template <class B>
-concept HasTerms = Terms<B>::kValid;
+concept HasTerms = Terms<B>::gives_terms();
 
 template <HasTerms B>
 inline constexpr auto kTermKinds = []<class... Ps>(std::tuple<Ps...>*) {
@@ -153,6 +216,13 @@ constexpr std::size_t first_limb(std::size_t term) {
   std::size_t limbs = 0;
   for (std::size_t before = 0; before < term; ++before) limbs += limb_count(kTermKinds<B>[before]);
   return limbs;
+}
+
+template <class B>
+constexpr TermKind kind_of_limb(std::size_t limb) {
+  std::size_t term = 0;
+  while (first_limb<B>(term + 1) <= limb) ++term;
+  return kTermKinds<B>[term];
 }
 
 }  // namespace lanefold

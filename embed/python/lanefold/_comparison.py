@@ -49,18 +49,24 @@ class Comparison:
         return verdict + "\n\n" + aligned([[f"{self.rows:,} rows, {self.isa}", "M rows/s", "vs row"], *speeds])
 
 
+def _key_of(text: str, schema: _native.Schema) -> _native.Expression:
+    """A column's own name needs no quotes, whatever is in it."""
+    is_column = any(text.lower() == name.lower() for name, _ in schema.fields)
+    return _native.Expression.column(text) if is_column else _native.Expression.parse(text)
+
+
 def compare_calls(
     catalog: _native.Catalog,
     job: _native.Job,
     data: Any,
-    calls: Mapping[str, _native.Expression],
-    by: Sequence[str],
+    calls: Mapping[str, Sequence[_native.Expression]],
+    by: Sequence[str | _native.Expression],
     row_kind: str | None,
 ) -> Comparison:
-    """`calls` has the call "native", and any Python forms of it under their own names."""
+    """`calls` has those called "native", and any Python forms of them under their own names."""
     table = open_stream(data, row_kind).collect()
-    keys = [_native.Expression.column(name) for name in by]
-    queries = {way: _native.Query.for_call(catalog, call, keys) for way, call in calls.items()}
+    keys = [_key_of(key, table.schema) if isinstance(key, str) else key for key in by]
+    queries = {way: _native.Query.for_calls(catalog, own, keys) for way, own in calls.items()}
     native = queries.pop("native")
     result, (by_row, vectorized) = _native.compare(catalog, job, table, native, ["auto"])
     if row_kind is not None:

@@ -13,7 +13,7 @@ from lanefold.table.udf import UserDefinedFunctionWrapper
 
 def compare(
     data: Any,
-    call: str,
+    call: str | Sequence[str],
     by: str | Sequence[str] = (),
     *,
     python: UserDefinedFunctionWrapper | None = None,
@@ -22,6 +22,7 @@ def compare(
     plugins: Sequence[str | PathLike[str]] = (),
     parameters: Mapping[str, str] | None = None,
     isa: str | None = None,
+    time_zone: str = "UTC",
 ) -> Comparison:
     """Runs `call` on `data` row at a time and vectorized, checks that the results agree, and times both.
 
@@ -31,13 +32,13 @@ def compare(
     functions = Functions()
     for plugin in plugins:
         functions.load_plugin(plugin)
-    native = _native.Expression.parse(call)
+    native = list(map(_native.Expression.parse, [call] if isinstance(call, str) else call))
     calls = {"native": native}
     forms = {way: function for way, function in (("Python row", python), ("pandas", pandas)) if function is not None}
     for way, function in forms.items():
-        calls[way] = _native.Expression.call(key_of(function), native.arguments)
+        calls[way] = [_native.Expression.call(key_of(function), one.arguments) for one in native]
     catalog = QueryCatalog(functions, set(forms.values()))
-    job = _native.Job(isa=isa, parameters=dict(parameters or {}))
+    job = _native.Job(isa=isa, parameters=dict(parameters or {}), time_zone=time_zone)
     keys = [by] if isinstance(by, str) else by
     comparison = catalog.run(compare_calls, catalog.native, job, data, calls, keys, row_kind)
     warn_of_dropped_rows({"dropped_retractions": comparison.dropped_retractions})

@@ -29,10 +29,17 @@ class Schema:
 class Expression:
     distinct: Final[bool]
     function: Final[str]
+    kind: Final[str]
+    name: Final[str]
+    type: Final[Type]
+    aliases: Final[list[str]]
+    parameters: Final[dict[str, Expression]]
     arguments: Final[list[Expression]]
     filter: Final[list[Expression]]
     @staticmethod
     def parse(text: str) -> Expression: ...
+    @staticmethod
+    def parse_list(text: str) -> list[Expression]: ...
     @staticmethod
     def column(name: str) -> Expression: ...
     @staticmethod
@@ -84,7 +91,7 @@ class Query:
     @staticmethod
     def sort(keys: Sequence[tuple[Expression, bool]], offset: int, limit: int | None) -> Query: ...
     @staticmethod
-    def for_call(catalog: Catalog, call: Expression, keys: Sequence[Expression]) -> Query: ...
+    def for_calls(catalog: Catalog, calls: Sequence[Expression], keys: Sequence[Expression]) -> Query: ...
 
 class Origin:
     is_result: bool
@@ -99,6 +106,7 @@ class PythonFunction:
     def take_failure(self) -> BaseException | None: ...
 
 class Overload:
+    off_lanes: Final[str | None]
     name: str
     kind: Literal["scalar", "table", "aggregate", "table aggregate"]
     summary: str
@@ -123,13 +131,14 @@ class Job:
         threads: int = 1,
         parameters: Mapping[str, str] = ...,
         files: Mapping[str, str] = ...,
+        time_zone: str = ...,
     ) -> None: ...
     def copy(self) -> Job: ...
 
 class Batch:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
     def rows(self) -> list[tuple[int, list[Any]]]: ...
-    def texts(self) -> list[tuple[int, list[str | None]]]: ...
+    def texts(self, time_zone: str = ...) -> list[tuple[int, list[str | None]]]: ...
 
 class Table:
     schema: Schema

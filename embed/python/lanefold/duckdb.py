@@ -16,10 +16,19 @@ def load(
     plugins: Iterable[str | os.PathLike[str]] = (),
     parameters: Mapping[str, str] | None = None,
     files: Mapping[str, str] | None = None,
+    nested_types: Iterable[str] = (),
 ) -> None:
-    """Registers the built-ins and the plug-ins' functions in the connection's database."""
+    """Registers the built-ins and the plug-ins' functions in the connection's database.
+
+    `nested_types`, such as "ROW<name STRING, age INT>", are those that functions such as `top_n` may give back.
+    """
     extension = built_for("duckdb", "lanefold.duckdb_extension")
     settings = job_settings(plugins, parameters, files)
+    nested = [nested_types] if isinstance(nested_types, str) else nested_types
+    settings += [("nested_type", text) for text in nested]
+    settings += connection.execute(
+        "SELECT 'time_zone', value FROM duckdb_settings() WHERE name = 'TimeZone'"
+    ).fetchall()
     # The extension reads the settings on a connection of its own, so they cannot wait in the caller's transaction.
     with connection.cursor() as cursor:
         if not cursor.execute("SELECT current_setting('allow_unsigned_extensions')").fetchall()[0][0]:

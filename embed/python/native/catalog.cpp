@@ -1,5 +1,7 @@
 #include <chrono>
 
+#include <lanefold/time_zone.hpp>
+
 #include "bindings.hpp"
 #include "functions.hpp"
 
@@ -40,13 +42,16 @@ std::int64_t steady_milliseconds() {
 }
 
 std::shared_ptr<Job> make_job(const std::string& backend, const std::optional<std::string>& isa, std::size_t threads,
-                              const ByName<std::string>& parameters, const ByName<std::string>& files) {
+                              const ByName<std::string>& parameters, const ByName<std::string>& files,
+                              const std::string& time_zone) {
+  TimeZone::named(time_zone);
   return std::make_shared<Job>(Job{.backend = parse_backend(backend),
                                    .isa = isa ? parse_isa(*isa) : default_isa(),
                                    .threads = threads,
                                    .clock = steady_milliseconds,
                                    .parameters = parameters,
-                                   .files = files});
+                                   .files = files,
+                                   .time_zone = time_zone});
 }
 
 }  // namespace
@@ -61,6 +66,7 @@ void bind_catalog(py::module_& module) {
       .def_property_readonly("kind", [](const Overload& overload) { return to_string(overload.info.kind); })
       .def_property_readonly("summary", [](const Overload& overload) { return overload.info.summary; })
       .def_property_readonly("deterministic", [](const Overload& overload) { return overload.info.deterministic; })
+      .def_property_readonly("off_lanes", [](const Overload& overload) { return overload.implementation.off_lanes; })
       .def_property_readonly("signature", [](const Overload& overload) { return to_string(overload.signature); });
   py::class_<Catalog>(module, "Catalog")
       .def(py::init<>())
@@ -76,7 +82,7 @@ void bind_catalog(py::module_& module) {
   const ByName<std::string> none;
   py::class_<Job, std::shared_ptr<Job>>(module, "Job")
       .def(py::init(&make_job), py::arg("backend") = "auto", py::arg("isa") = py::none(), py::arg("threads") = 1,
-           py::arg("parameters") = none, py::arg("files") = none)
+           py::arg("parameters") = none, py::arg("files") = none, py::arg("time_zone") = "UTC")
       .def("copy", [](const Job& job) { return std::make_shared<Job>(job); })
       .def_property_readonly("isa", [](const Job& job) { return to_string(job.isa); })
       .def_readonly("counters", &Job::counters)

@@ -107,7 +107,8 @@ class Walk {
       return {Kind::Field, std::move(operands), text_of(name)};
     }
     if (operation == "distinct") operands.at(0).distinct = true;
-    if (operation == "distinct" || operation == "alias") return std::move(operands.at(0));
+    if (operation == "filter") operands.at(0).filter = {std::move(operands.at(1))};
+    if (operation == "distinct" || operation == "filter" || operation == "alias") return std::move(operands.at(0));
     using Named = std::pair<std::string_view, Kind>;
     constexpr std::array kPassedOn{Named{"and", Kind::And},   Named{"or", Kind::Or},
                                    Named{"not", Kind::Not},   Named{"is_null", Kind::IsNull},
@@ -143,6 +144,10 @@ class Walk {
   static Argument constant(py::handle value, py::handle declared) {
     const TypeId own = declared.is_none() ? scalar_type_of(value) : TypeId::Any;
     if (own == TypeId::Null) return {TypeId::Null, Value()};
+    if (own == TypeId::Any && py::isinstance<Expression>(value)) {
+      const auto& parsed = value.cast<const Expression&>();
+      return {parsed.type, parsed.value};
+    }
     if (own == TypeId::BigInt) {
       // As in SQL, an integer's type is no wider than it needs.
       Value number = from_python(value, own);
@@ -161,7 +166,8 @@ class Walk {
   }
 
   bool is_aggregate(const Part& part) {
-    if (part.operation == "distinct") return is_aggregate(part.child(item(part.operands, 0)));
+    if (part.operation == "distinct" || part.operation == "filter")
+      return is_aggregate(part.child(item(part.operands, 0)));
     if (part.operation != "call" && part.operation != "builtin") return false;
     const py::object function = function_of(part);
     if (!is_str(function)) return text_of(function.attr("kind")) == "aggregate";

@@ -91,11 +91,31 @@ void bind_expressions(py::module_& module) {
   py::class_<ExpressionList>(module, "ExpressionList").def(py::init<Expressions>());
   py::class_<Expression>(module, "Expression")
       .def_static("parse", &parse_expression)
+      .def_static("parse_list", &parse_expressions)
       .def_static("column", &Expression::column)
       .def_static("cast", &Expression::cast)
       .def_static("call", &Expression::call)
       .def_property_readonly(
           "function", [](const Expression& call) { return call.kind == Kind::Call ? ascii_lower(call.name) : ""; })
+      .def_property_readonly("kind",
+                             [](const Expression& expression) {
+                               constexpr std::array kNames{"column",   "literal", "call", "cast", "field",  "case",
+                                                           "coalesce", "and",     "or",   "not",  "is_null"};
+                               return kNames.at(static_cast<std::size_t>(expression.kind));
+                             })
+      .def_readonly("name", &Expression::name)
+      .def_readonly("type", &Expression::type, py::return_value_policy::copy)
+      .def_readonly("aliases", &Expression::aliases)
+      .def_property_readonly("parameters",
+                             [](const Expression& call) {
+                               ByName<Expression> literals;
+                               for (const auto& [name, given] : call.parameters)
+                                 literals.emplace(name,
+                                                  Expression::literal(given.literal.value_or(Value()), given.type));
+                               return literals;
+                             })
+      .def("__repr__",
+           [](const Expression& expression) { return to_string(expression) + " " + to_string(expression.type); })
       .def_readonly("arguments", &Expression::children, py::return_value_policy::copy)
       .def_readonly("filter", &Expression::filter, py::return_value_policy::copy)
       .def("columns", &columns_of)
@@ -141,8 +161,8 @@ void bind_queries(py::module_& module) {
                                             preceding, idle_ttl}};
                   })
       .def_static("sort", sort)
-      .def_static("for_call", [](const Catalog& catalog, const Expression& call, const Expressions& keys) {
-        return QueryHandle{query_for(catalog, call, keys)};
+      .def_static("for_calls", [](const Catalog& catalog, const Expressions& calls, const Expressions& keys) {
+        return QueryHandle{query_for_all(catalog, calls, keys)};
       });
 }
 

@@ -53,7 +53,7 @@ class PythonScalar : public ScalarKernel {
       static_cast<PythonScalar*>(self)->append_row(arguments, result.column);
       return result.column.view().at(0);
     };
-    attach(this, on_row, false);
+    attach(this, on_row);
   }
   void close() override { session_.close(); }
 

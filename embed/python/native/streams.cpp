@@ -1,6 +1,8 @@
 /// Batches that are pulled through operators, with the GIL released.
 #include <pthread.h>
 
+#include <lanefold/builtins/cast.hpp>
+
 #include "bindings.hpp"
 #include "capsules.hpp"
 #include "values.hpp"
@@ -10,6 +12,12 @@ namespace {
 
 /// How many forks led to this process. It tells a child from its parent without the system call that getpid is.
 int fork_count = 0;
+
+Type without_zones(Type type) {
+  if (is_zoned(type)) type.detail.clear();
+  for (Field& child : type.children) child.type = without_zones(child.type);
+  return type;
+}
 
 struct SchemaBatch {
   Schema schema;
@@ -25,15 +33,16 @@ struct SchemaBatch {
 
   py::list rows() const { return list_of(to_python); }
   /// The text that CAST gives for each value, or None.
-  py::list texts() const {
-    return list_of([](const Datum& datum) -> py::object {
-      return datum.is_null() ? py::none()
-                             : py::bytes(to_string(Value(datum), datum.type())).attr("decode")("utf-8", "replace");
+  py::list texts(const std::string& time_zone) const {
+    return list_of([zone = TimeZone::named(time_zone)](const Datum& datum) -> py::object {
+      if (datum.is_null()) return py::none();
+      const Value local = builtins::cast_value(Value(datum), datum.type(), without_zones(datum.type()), zone);
+      return py::bytes(to_string(local, datum.type())).attr("decode")("utf-8", "replace");
     });
   }
 
   /// Each row as its kind's code and a list of its values.
-  py::list list_of(py::object (*convert)(const Datum&)) const {
+  py::list list_of(auto convert) const {
     std::vector<Column> columns;
     for (std::size_t i = 0; i < batch.columns.size(); ++i) {
       require_supported(schema.fields[i]);
@@ -186,7 +195,7 @@ void bind_streams(py::module_& module) {
   py::class_<SchemaBatch>(module, "Batch")
       .def("__arrow_c_array__", &SchemaBatch::capsules, py::arg("requested_schema") = py::none())
       .def("rows", &SchemaBatch::rows)
-      .def("texts", &SchemaBatch::texts);
+      .def("texts", &SchemaBatch::texts, py::arg("time_zone") = "UTC");
   py::class_<Table>(module, "Table")
       .def(py::init(&table_from_rows), py::call_guard<SleepsAtExit>())
       .def_readonly("schema", &Table::schema)

@@ -32,6 +32,8 @@ struct Job {
   ByName<std::int64_t> counters;
   ByName<double> gauges;
   FastPathCounts fast_paths;
+  /// Where a TIMESTAMP with a zone is read: a name such as "Europe/Paris", or an offset such as "+05:30".
+  std::string time_zone = "UTC";
 };
 
 /// What is known of an argument when a call is bound.

@@ -11,7 +11,8 @@
 
 #include <lanefold/context.hpp>
 #include <lanefold/decimal.hpp>
+#include <lanefold/lanes/arguments.hpp>
+#include <lanefold/lanes/integers.hpp>
 #include <lanefold/lanes/math.hpp>
-#include <lanefold/lanes/pack.hpp>
 #include <lanefold/parameters.hpp>
 #include <lanefold/results.hpp>

@@ -84,9 +84,10 @@ struct Implementation {
   bool retracts = false;
   bool merges = false;
   bool saves = false;
-  bool incremental = false;  ///< Has emit_update_with_retract.
-  bool summed = false;       ///< Is written as terms, so it is exact however its rows are split.
-  bool compact = false;      ///< On insert-only input its state has a fixed size.
+  bool incremental = false;                        ///< Has emit_update_with_retract.
+  bool summed = false;                             ///< Is written as terms, so it is exact however its rows are split.
+  bool compact = false;                            ///< On insert-only input its state has a fixed size.
+  const char* off_lanes = "it is not a C++ body";  ///< Why it does not run on lanes. Null if it does.
 };
 
 template <class K>
@@ -109,6 +110,7 @@ struct FunctionInfo {
   bool ignores_frame = false;    ///< In an OVER window it sees all its key's rows, up to and with each one.
   bool order_dependent = false;  ///< An aggregate whose result may depend on the order of its rows.
   bool exact_merge = false;      ///< Merging gives the very same result however the rows are split or ordered.
+  bool unifies = false;          ///< Its arguments are cast to their common type before an overload is chosen.
   double tolerance = 0;          ///< How far float results of two backends may differ, relative to their size.
   Backend preferred = Backend::Highway;
   std::vector<ConstructorParameter> parameters;

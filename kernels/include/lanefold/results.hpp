@@ -25,6 +25,12 @@ struct FilledText {
 template <class Fill>
 FilledText(std::size_t, Fill) -> FilledText<Fill>;
 
+/// A result that `write(ColumnBuilder&)` appends itself, for an ARRAY or a ROW whose type is known only at run time.
+template <class Write>
+struct Written {
+  Write write;
+};
+
 /// Whether a `V` is a value of the declared type `R`, without loss.
 template <class R, class V>
 constexpr bool is_result() {
@@ -32,7 +38,8 @@ constexpr bool is_result() {
     return is_result<typename R::value_type, V>();
   } else if constexpr (kIsInstance<V, std::optional>) {
     return is_result<R, typename V::value_type>();
-  } else if constexpr (std::is_same_v<V, std::nullopt_t> || std::is_same_v<V, Value> || std::is_same_v<V, Datum>) {
+  } else if constexpr (std::is_same_v<V, std::nullopt_t> || std::is_same_v<V, Value> || std::is_same_v<V, Datum> ||
+                       kIsInstance<V, Written>) {
     return true;
   } else if constexpr (std::is_same_v<R, Datum>) {
     return std::is_constructible_v<Value, V>;
@@ -58,8 +65,15 @@ constexpr bool is_result() {
 template <class V, class R>
 concept ResultOf = is_result<R, std::decay_t<V>>();
 
+void require_type(const Type& found, const Type& wanted);
+
 /// Appends a Datum that a function chose, whose type need not be the column's.
-void append_checked(ColumnBuilder& column, const Datum& datum);
+[[gnu::always_inline]] inline void append_checked(ColumnBuilder& column, const Datum& datum) {
+  const TypeId id = column.type().id;
+  if (!datum.is_null() && (datum.type().id != id || id == TypeId::Decimal || id >= TypeId::Timestamp))
+    require_type(datum.type(), column.type());
+  column.append(datum);
+}
 
 template <class R, class V>
 [[gnu::always_inline]] inline void write_result(ColumnBuilder& column, const V& value) {
@@ -73,6 +87,8 @@ template <class R, class V>
     append_checked(column, value);
   } else if constexpr (std::is_same_v<V, Value>) {
     column.append(value);
+  } else if constexpr (kIsInstance<V, Written>) {
+    value.write(column);
   } else if constexpr (std::is_same_v<R, Datum>) {
     column.append(Value(value));
   } else if constexpr (kIsInstance<V, FilledText>) {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include <lanefold/binding.hpp>
-#include <lanefold/dense.hpp>
-#include <lanefold/lanes/traced.hpp>
+#include <lanefold/lane_body.hpp>
+#include <lanefold/lookahead.hpp>
 
 namespace lanefold {
 
@@ -16,16 +16,18 @@ struct RowResult {
   std::string text;
 };
 
-/// Where a loop on lanes puts DECIMALs.
-struct DecimalResults {
+/// What a scalar function's loop on lanes is given as its `out`.
+struct LaneResults {
   void* values;
-  std::int64_t most;  ///< The largest that surely fits their type.
+  std::int64_t most;  ///< For DECIMALs: the largest that surely fits their type.
+  Lookahead* ahead;
 };
 
 class ScalarKernel : public Kernel {
  public:
   /// Appends `rows` results. Rows outside `active` are NULL and never raise. Failures are RowErrors.
-  void evaluate(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* active, ColumnBuilder& out);
+  void evaluate(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* active, ColumnBuilder& out,
+                Lookahead* ahead = nullptr);
 
   /// The result lasts until the next call.
   Datum evaluate_row(std::span<const Datum> arguments) {
@@ -38,13 +40,15 @@ class ScalarKernel : public Kernel {
   virtual std::size_t rows_per_call() const { return kBlockRows; }
   virtual Column evaluate_columns(std::span<const Column> arguments, std::size_t rows);
 
+  bool is_approximate() override { return trace_.approximate; }
+
   ~ScalarKernel() override;
 
  protected:
   ScalarKernel(const Overload& overload, const Context& context);
-  /// `pure` marks a lane body, which may be run on whatever lies under a NULL. So may a plain one that
-  /// `takes_any_bits`.
-  void attach(void* function, RowCall row, bool pure, bool takes_any_bits = false);
+  void attach(void* function, RowCall row);
+  /// For a lane body, which may be run on whatever lies under a NULL.
+  void attach_lanes(lanes::Trace trace, const Context& context);
   /// Calls the body on the `complete` rows alone.
   virtual void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
                                   ColumnBuilder& out) = 0;
@@ -53,50 +57,20 @@ class ScalarKernel : public Kernel {
   void* function_ = nullptr;
   RowCall row_ = nullptr;
   DenseLoop dense_ = nullptr;
-  bool pure_ = false;
-  bool takes_any_bits_ = false;
+  bool is_on_lanes_ = false;
+  lanes::Trace trace_;
+  FilledGaps filled_;
   RowResult row_result_;
 };
 
 LANEFOLD_DEFINE_PROBE(kHasEval, eval);
 LANEFOLD_DEFINE_PROBE(kHasEvalAscii, eval_ascii);
 
-template <class F, class R, class Parameters>
-inline constexpr bool kIsLaneBody = false;
-
-/// All parameters are one kind of number, and `eval` maps packs of it to a pack or a condition.
-template <class F, class R, class T, class... Rest>
-  requires(MachineNumber<T> && !std::is_same_v<T, bool> && (std::is_same_v<T, Rest> && ...) &&
-           sizeof...(Rest) < kMaxDenseArguments && (std::is_same_v<R, T> || std::is_same_v<R, bool>))
-inline constexpr bool kIsLaneBody<F, R, std::tuple<T, Rest...>> =
-    requires(F& f, Single<T> first, Single<Rest>... rest) {
-      {
-        f.eval(first, rest...)
-      } -> std::same_as<std::conditional_t<std::is_same_v<R, bool>, Condition<lanes::Plain<T>>, Single<T>>>;
-    };
-
-template <class B>
-concept HasLanes = kIsLaneBody<typename B::Function, typename B::Result, typename B::Parameters>;
-
-template <class F, class Parameters>
-inline constexpr bool kHasEvalShort = false;
-template <class F, std::same_as<Int128>... Ps>
-inline constexpr bool kHasEvalShort<F, std::tuple<Ps...>> =
-    sizeof...(Ps) <= kMaxDenseArguments && requires(F& f, Ps... arguments) {
-      { f.eval_short(Single<std::int64_t>(arguments)...) } -> std::same_as<Single<std::int64_t>>;
-    };
-
-template <class B>
-concept HasEvalShort =
-    std::is_same_v<typename B::Result, Int128> && kHasEvalShort<typename B::Function, typename B::Parameters>;
-
 /// Calls a body of either sort on plain arguments.
 template <class B, class... Ps>
 [[gnu::always_inline]] inline auto evaluate_plain(typename B::Function& function, const Ps&... arguments) {
   if constexpr (HasLanes<B>) {
-    const auto result = function.eval(Single<Ps>(arguments)...);
-    if (result.overflow.any()) fail("overflow: the result does not fit its type");
-    return result.raw;
+    return LaneBodyOf<B>::of_plain(function, arguments...);
   } else {
     return function.eval(arguments...);
   }
@@ -112,6 +86,8 @@ struct PlainResult<B, std::tuple<Ps...>> {
 template <class B>
 concept HasEval = HasLanes<B> || (kHasEval<typename B::Function, typename B::Parameters> &&
                                   ResultOf<typename PlainResult<B>::Type, typename B::Result>);
+template <class B>
+concept HasTypeForEach = HasEval<B> || !LaneBodyOf<B>::has_one_type_for_all();
 template <class B>
 concept HasEvalAscii = kHasEvalAscii<typename B::Function, typename B::Parameters>;
 template <class B>
@@ -155,21 +131,11 @@ class TypedScalarKernel final : public ScalarKernel {
  public:
   TypedScalarKernel(const Overload& overload, const Context& context)
       : ScalarKernel(overload, context), instance_(context) {
-    attach(
-        &instance_.function, call_on_row<B>, HasLanes<B> || HasEvalShort<B>,
-        requires { requires B::Function::kTakesAnyBits; });
+    attach(&instance_.function, call_on_row<B>);
+    if constexpr (HasLanes<B>) attach_lanes(LaneBodyOf<B>::trace(instance_.function), context);
+    if constexpr (HasEvalShort<B>) attach_lanes({}, context);
   }
   void close() override { instance_.close(); }
-
-  bool is_approximate() override {
-    return [&]<class... Ps>(std::tuple<Ps...>*) {
-      if constexpr (HasLanes<B> && (std::is_same_v<Ps, double> && ...)) {
-        return instance_.function.eval(lanes::traced_argument<Ps>(0)...).raw.approximate;
-      } else {
-        return false;
-      }
-    }(static_cast<typename B::Parameters*>(nullptr));
-  }
 
  private:
   void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
@@ -224,7 +190,9 @@ class TypedScalarKernel final : public ScalarKernel {
 template <class B>
 constexpr Implementation scalar_implementation() {
   if constexpr (HasEval<B> && B::kConstructible) {
-    return {open_kernel<TypedScalarKernel<B>>, result_type_of<B>()};
+    return {.open = open_kernel<TypedScalarKernel<B>>,
+            .result_type = result_type_of<B>(),
+            .off_lanes = HasEvalShort<B> ? nullptr : LaneBodyOf<B>::why_not()};
   } else {
     return {};  // The generated static_assert says what is wrong.
   }

@@ -5,8 +5,7 @@
 
 #include <lanefold/lanes/backends.hpp>
 #include <lanefold/lanes/decimals.hpp>
-#include <lanefold/lanes/doubled.hpp>
-#include <lanefold/lanes/math.hpp>
+#include <lanefold/lanes/exact.hpp>
 #include <lanefold/scalar_kernel.hpp>
 
 namespace lanefold {
@@ -21,30 +20,21 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
   template <std::size_t Index>
   using P = std::tuple_element_t<Index, typename B::Parameters>;
 
-  template <class Adapter>
+  template <class Ops>
   struct OnLanes {
-    using Ops = std::conditional_t<lanes::kHasVectorMath<Pack<Adapter>>, lanes::Doubled<Adapter>, Adapter>;
-    using T = typename Ops::Element;
-
     [[gnu::flatten]] static bool run(void* instance, const void* const* arguments, std::size_t first, std::size_t last,
                                      void* out) {
-      F& function = *static_cast<F*>(instance);
+      Local<F> function = *static_cast<F*>(instance);
       const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
-      lanes::Overflow<Ops> overflow;
-      // Conditions are first stored at full width, which every adapter can do, and then narrowed to bytes.
-      std::array<T, std::is_same_v<R, bool> ? kBlockRows : 0> wide;
+      const auto [results, most, ahead] = load<LaneResults>(out);
+      using Stored = typename Ops::template With<std::conditional_t<std::is_same_v<R, bool>, std::int8_t, R>>;
+      lanes::Overflow<Stored> overflow;
       for (std::size_t row = first; row < last; row += Ops::kSize) {
-        const auto result = function.eval(Pack<Ops>(Ops::load(columns[I], row), {})...);
+        if (Ops::kSize > 1 && ahead != nullptr && row % Lookahead::kStepRows == 0) ahead->step();
+        const auto result = to<typename Stored::Element>(
+            LaneBodyOf<B>::as_result(function.eval(lanes::ArgumentFor<Ops, P<I>>::load(columns[I], row)...)));
         overflow = overflow | result.overflow;
-        if constexpr (std::is_same_v<R, bool>) {
-          Ops::store(wide.data(), row, Ops::select(result.raw, Ops::splat(1), Ops::splat(0)));
-        } else {
-          Ops::store(out, row, result.raw);
-        }
-      }
-      if constexpr (std::is_same_v<R, bool>) {
-        for (std::size_t row = first; row < last; ++row)
-          store(out, row, static_cast<std::uint8_t>(static_cast<std::int32_t>(wide[row])));
+        Stored::store(results, row, result.raw);
       }
       return !overflow.any();
     }
@@ -56,7 +46,7 @@ struct ScalarLoops<B, std::index_sequence<I...>> {
                                      void* out) {
       F& function = *static_cast<F*>(instance);
       const std::array<const void*, sizeof...(I)> columns{arguments[I]...};
-      const auto [results, most] = load<DecimalResults>(out);
+      const auto [results, most, ahead] = load<LaneResults>(out);
       lanes::Overflow<Ops> overflow;
       for (std::size_t row = first; row < last; row += Ops::kSize) {
         const Pack<Ops> result = function.eval_short(lanes::Decimals<Ops>::load(columns[I], row)...);
@@ -91,7 +81,7 @@ constexpr IsaCode scalar_isa_code() {
   using Loops = ScalarLoops<B>;
   if constexpr (HasLanes<B>) {
     return {
-        lanes::kTarget, on_each_backend<typename Loops::template P<0>, Loops::template OnLanes>(), {}, call_on_row<B>};
+        lanes::kTarget, on_each_backend<typename LaneBodyOf<B>::Lead, Loops::template OnLanes>(), {}, call_on_row<B>};
   } else if constexpr (HasEvalShort<B>) {
     return {lanes::kTarget, on_each_backend<std::int64_t, Loops::template OnShortDecimals>()};
   } else if constexpr (Loops::is_dense()) {

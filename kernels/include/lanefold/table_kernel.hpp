@@ -66,7 +66,9 @@ class TypedTableKernel final : public TableKernel {
 template <class B>
 constexpr Implementation table_implementation() {
   if constexpr (HasTableEval<B> && B::kConstructible) {
-    return {open_kernel<TypedTableKernel<B>>, result_type_of<B>()};
+    return {.open = open_kernel<TypedTableKernel<B>>,
+            .result_type = result_type_of<B>(),
+            .off_lanes = "it gives any number of rows"};
   } else {
     return {};  // The generated static_assert says what is wrong.
   }

@@ -27,16 +27,10 @@ T round_through_text(T x, int places) {
 
 double round_shortest(double x, std::int32_t places) {
   if (!std::isfinite(x)) return x;
-  if (places >= 0 && places <= 15) {
+  if (places >= 0 && places <= kMostQuickPlaces) {
     const auto power = static_cast<double>(static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(places)]));
-    const double scaled = std::abs(x) * power;
-    if (scaled < 1e14) {
-      // The half has at most 15 digits, so it is the shortest form of the double nearest to it, and comparing with
-      // that double is comparing the shortest forms.
-      const auto whole = static_cast<double>(static_cast<std::int64_t>(scaled));
-      const double up = std::abs(x) >= (whole + 0.5) / power ? 1 : 0;
-      return std::copysign((whole + up) / power, x) + 0.0;
-    }
+    if (is_quickly_rounded(Single<double>(x), power).raw)
+      return scaled_and_rounded(Single<double>(x), power).raw / power;
   }
   return round_through_text(x, std::clamp(places, -kMostPlaces, kMostPlaces));
 }

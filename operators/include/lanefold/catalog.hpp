@@ -21,6 +21,7 @@ class Catalog {
   /// Holds the built-ins.
   Catalog();
 
+  /// Its functions replace built-ins of their names, but only overload the basic ones, such as `plus` and `sum`.
   /// Refuses the whole module if a name would be of two kinds, or if an overload is already there.
   void add(const Module& module);
   /// Makes `key` stand for this overload alone, whatever its own name, and whatever the key stood for.
@@ -37,7 +38,13 @@ class Catalog {
                      const ByName<Argument>& parameters = {}) const;
 
  private:
-  using Functions = ByName<std::vector<std::shared_ptr<const Overload>>>;
+  struct Function {
+    std::vector<std::shared_ptr<const Overload>> overloads;
+    bool gives_way = true;  ///< To a module's function of its name, so that a new built-in breaks no plug-in.
+  };
+  using Functions = ByName<Function>;
+
+  explicit Catalog(Functions functions);
 
   std::shared_ptr<const Functions> functions_;  ///< Copies share it until one of them changes.
 };

@@ -50,6 +50,8 @@ struct Expression {
 };
 
 Expression parse_expression(std::string_view text);
+/// Several, with commas between them.
+std::vector<Expression> parse_expressions(std::string_view text);
 
 /// A form in which equal expressions read the same, without the aliases.
 std::string to_string(const Expression& expression);

@@ -35,7 +35,13 @@ enum class Phase : std::uint8_t {
   Merge,    ///< Takes what Partial gives. It is built with the same schema and query as Partial.
 };
 
-/// Gives the keys, then the calls' results. The calls are aggregates, one table aggregate, or none for distinct rows.
+class Catalog;
+
+/// Whether it is an aggregate's call, or is made of such, as `sum(x) / count(*)` is.
+bool has_aggregate(const Catalog& catalog, const Expression& expression);
+
+/// Gives the keys, then the calls' results. The calls are aggregates or expressions of them, one table aggregate, or
+/// none for distinct rows.
 struct Aggregate {
   std::vector<Expression> keys;
   std::vector<Expression> calls;

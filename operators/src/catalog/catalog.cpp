@@ -9,28 +9,45 @@
 
 // Generated from the built-ins' manifests.
 lanefold::Module lanefold_scalars_module();
+lanefold::Module lanefold_casts_module();
 lanefold::Module lanefold_sums_module();
 lanefold::Module lanefold_extremes_module();
 lanefold::Module lanefold_tops_module();
+lanefold::Module lanefold_numbers_module();
+lanefold::Module lanefold_texts_module();
+lanefold::Module lanefold_times_module();
+lanefold::Module lanefold_statistics_module();
+lanefold::Module lanefold_collections_module();
 
 namespace lanefold {
 
 Catalog::Catalog() {
-  Functions built_in;
-  for (const auto make :
-       {lanefold_scalars_module, lanefold_sums_module, lanefold_extremes_module, lanefold_tops_module}) {
-    const Module module = make();
-    for (const Overload& overload : module.overloads()) {
-      built_in[overload.info.name].push_back(std::make_shared<const Overload>(overload));
-    }
-  }
-  functions_ = std::make_shared<const Functions>(std::move(built_in));
+  static const Catalog built_in = [] {
+    Functions functions;
+    const auto add_all = [&](std::initializer_list<Module (*)()> modules) {
+      for (const auto make : modules) {
+        const Module module = make();
+        for (const Overload& overload : module.overloads())
+          functions[overload.info.name].overloads.push_back(std::make_shared<const Overload>(overload));
+      }
+    };
+    add_all({lanefold_scalars_module, lanefold_casts_module, lanefold_sums_module, lanefold_extremes_module,
+             lanefold_tops_module});
+    for (auto& [name, function] : functions) function.gives_way = false;
+    add_all({lanefold_numbers_module, lanefold_texts_module, lanefold_times_module, lanefold_statistics_module,
+             lanefold_collections_module});
+    return Catalog(std::move(functions));
+  }();
+  *this = built_in;
 }
+
+Catalog::Catalog(Functions functions) : functions_(std::make_shared<const Functions>(std::move(functions))) {}
 
 void Catalog::add(const Module& module) {
   Functions extended = *functions_;
   for (const Overload& overload : module.overloads()) {
-    auto& siblings = extended[overload.info.name];
+    auto& [siblings, gives_way] = extended[overload.info.name];
+    if (std::exchange(gives_way, false)) siblings.clear();
     for (const auto& sibling : siblings) {
       if (sibling->info.kind != overload.info.kind) {
         throw Error("the catalog already has " + quote(overload.info.name) + ", of the kind " +
@@ -47,7 +64,7 @@ void Catalog::add(const Module& module) {
 
 void Catalog::define(const std::string& key, Overload overload) {
   Functions changed = *functions_;
-  changed[ascii_lower(key)] = {std::make_shared<const Overload>(std::move(overload))};
+  changed[ascii_lower(key)] = {{std::make_shared<const Overload>(std::move(overload))}, false};
   functions_ = std::make_shared<const Functions>(std::move(changed));
 }
 
@@ -75,14 +92,14 @@ std::vector<std::string> Catalog::load_plugin(const std::string& path) {
 
 std::vector<std::string> Catalog::names() const {
   std::vector<std::string> all;
-  for (const auto& [name, overloads] : *functions_) all.push_back(name);
+  for (const auto& [name, function] : *functions_) all.push_back(name);
   return all;
 }
 
 const std::vector<std::shared_ptr<const Overload>>& Catalog::overloads(std::string_view name) const {
   const auto found = functions_->find(ascii_lower(name));
   if (found == functions_->end()) throw Error("there is no function " + quote(name));
-  return found->second;
+  return found->second.overloads;
 }
 
 std::unique_ptr<Kernel> open_function(const Resolution& call) {

@@ -35,6 +35,14 @@ std::string call_text(std::string_view name, const std::vector<Argument>& argume
   return ascii_lower(name) + "(" + types + ")";
 }
 
+std::vector<Argument> unified(std::string_view name, const std::vector<Argument>& arguments) try {
+  Type common;
+  for (const Argument& argument : arguments) common = common_type(common, argument.type);
+  return std::vector(arguments.size(), Argument{common});
+} catch (const Error& error) {
+  throw Error(ascii_lower(name) + ": " + error.what());
+}
+
 /// What the first open `id` in `declared` became in `actual`.
 const Type* find_settled(TypeId id, const Type& declared, const Type& actual) {
   if (declared.id == id && declared.is_open()) return &actual;
@@ -101,8 +109,10 @@ Resolution Catalog::resolve(std::string_view name, const std::vector<Argument>& 
                             const ByName<Argument>& parameters) const {
   std::vector<Candidate> closest;
   std::string listed;
+  const bool unifies = overloads(name)[0]->info.unifies;
+  const std::vector<Argument> alike = unifies ? unified(name, arguments) : std::vector<Argument>();
   for (const auto& overload : overloads(name)) {
-    auto candidate = try_overload(overload, arguments);
+    auto candidate = try_overload(overload, unifies ? alike : arguments);
     if (!candidate || (!closest.empty() && candidate->distance > closest[0].distance)) continue;
     if (!closest.empty() && candidate->distance < closest[0].distance) closest.clear();
     closest.push_back(std::move(*candidate));

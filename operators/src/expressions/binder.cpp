@@ -227,8 +227,11 @@ Resolution Binder::resolve(const Expression& expression, std::vector<Bound>& arg
   Resolution call = catalog_.resolve(expression.name, known, expression.parameters);
   call.context.job = &job_;
   all_deterministic_ = all_deterministic_ && call.overload->info.deterministic;
-  for (std::size_t i = 0; i < arguments.size(); ++i)
-    arguments[i] = cast(std::move(arguments[i]), call.context.arguments[i].type);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    Argument& argument = call.context.arguments[i];
+    arguments[i] = cast(std::move(arguments[i]), argument.type);
+    if (is_zoned(argument.type)) argument.literal = arguments[i].node->literal();  // The catalog knows no zone.
+  }
   return call;
 }
 

@@ -77,7 +77,7 @@ class CallNode final : public Node {
   void append_results(const Slice& slice, const std::uint64_t* active, ColumnBuilder& out) {
     const auto arguments = arguments_.evaluate(slice, active);
     try {
-      kernel_->evaluate(arguments, slice.size, active, out);
+      kernel_->evaluate(arguments, slice.size, active, out, slice.input.ahead);
     } catch (const RowError& error) {
       fail_in(call_.context.function, slice.input.describe(slice.first + error.position()), error.what());
     }

@@ -17,10 +17,12 @@ void close_function(Kernel& kernel, const std::string& function) {
 std::string explain_call(const Resolution& call, const Kernel& kernel) {
   std::string text =
       "  " + call.context.function + parameter_list(call.overload->signature) + " -> " + to_string(call.context.result);
+  const char* const reason = call.overload->implementation.off_lanes;
   return text.append(" on ")
       .append(to_string(kernel.backend()))
       .append(", ")
       .append(to_string(kernel.isa()))
+      .append(reason == nullptr ? "" : std::string("; off lanes: ") + reason)
       .append("\n");
 }
 

@@ -9,6 +9,7 @@
 #include <lanefold/batch.hpp>
 #include <lanefold/builder.hpp>
 #include <lanefold/catalog.hpp>
+#include <lanefold/lookahead.hpp>
 
 namespace lanefold {
 
@@ -18,6 +19,7 @@ struct Input {
   std::uint64_t rows_before = 0;
   const std::uint32_t* origins = nullptr;  ///< If the batch was picked from a larger one: each row's place there.
   bool is_read_whole = false;              ///< Each expression will be evaluated on every block, in order.
+  Lookahead* ahead = nullptr;              ///< For the loops of calls to step.
 
   std::size_t origin(std::size_t row) const { return origins == nullptr ? row : origins[row]; }
   /// Names a row for a message, counting from 1.

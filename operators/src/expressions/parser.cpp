@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include <lanefold/builtins/cast.hpp>
@@ -62,21 +63,36 @@ Expression number_literal(const std::string& text) {
   return Expression::literal(whole, static_cast<std::int32_t>(whole) == whole ? TypeId::Int : TypeId::BigInt);
 }
 
+Expression text_literal(std::string text) { return Expression::literal(std::move(text), TypeId::String); }
+
+/// Moves its operands, where a braced list would copy them.
+template <class... Operands>
+Expression call_of(std::string function, Operands... operands) {
+  Expression call = Expression::call(std::move(function), {});
+  (call.children.push_back(std::move(operands)), ...);
+  return call;
+}
+
+std::size_t size_of(const Expression& expression) {
+  std::size_t size = 1 + expression.name.size() / 64;
+  if (const auto* const text = std::get_if<std::string>(&expression.value.variant())) size += text->size() / 64;
+  for (const auto* parts : {&expression.children, &expression.filter}) {
+    for (const Expression& part : *parts) size += size_of(part);
+  }
+  return size;
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view text) : tokens_(text) {}
 
-  Expression whole() {
-    Expression result = expression();
-    if (tokens_.accept("AS")) {
-      const bool several = tokens_.accept("(");
-      do {
-        result.aliases.push_back(tokens_.take_name());
-      } while (several && tokens_.accept(","));
-      if (several) tokens_.expect(")");
-    }
+  std::vector<Expression> whole(bool several) {
+    std::vector<Expression> all;
+    do {
+      all.push_back(aliased());
+    } while (several && tokens_.accept(","));
     tokens_.expect_end();
-    return result;
+    return all;
   }
 
  private:
@@ -86,10 +102,34 @@ class Parser {
       throw Error("an expression nests deeper than the limit of " + std::to_string(kMaxExpressionDepth));
   }
 
+  Expression aliased() {
+    Expression result = expression();
+    if (tokens_.accept("AS")) {
+      const bool several = tokens_.accept("(");
+      do {
+        result.aliases.push_back(tokens_.take_name());
+      } while (several && tokens_.accept(","));
+      if (several) tokens_.expect(")");
+    }
+    return result;
+  }
+
+  /// The tokens from the one after the next.
+  Tokens after_next() const {
+    Tokens later = tokens_;
+    later.take();
+    return later;
+  }
+
   Expression expression(int lowest = kOr) {
     const int outer = depth_;
     descend();
-    Expression left = prefixed();
+    Expression result = continued(prefixed(), lowest);
+    depth_ = outer;
+    return result;
+  }
+
+  Expression continued(Expression left, int lowest) {
     for (;; descend()) {
       const auto* infix =
           std::ranges::find_if(kInfixes, [&](const Infix& i) { return i.precedence >= lowest && tokens_.at(i.token); });
@@ -97,13 +137,16 @@ class Parser {
         left = binary(*infix, std::move(left));
       } else if (tokens_.accept(".")) {
         left = wrap(Kind::Field, std::move(left), tokens_.take_name());
-      } else if (lowest <= kCompare && tokens_.accept("IS")) {
+      } else if (tokens_.accept("[")) {
+        left = call_of("at", std::move(left), expression());
+        tokens_.expect("]");
+      } else if (lowest <= kCompare && at_predicate()) {
+        const bool is_null = tokens_.accept("IS");
         const bool negated = tokens_.accept("NOT");
-        tokens_.expect("NULL");
-        left = wrap(Kind::IsNull, std::move(left));
+        if (is_null) tokens_.expect("NULL");
+        left = is_null ? wrap(Kind::IsNull, std::move(left)) : predicate(std::move(left));
         if (negated) left = wrap(Kind::Not, std::move(left));
       } else {
-        depth_ = outer;
         return left;
       }
     }
@@ -111,11 +154,66 @@ class Parser {
 
   Expression binary(const Infix& infix, Expression left) {
     tokens_.take();
+    if (infix.precedence == kAdd && at_interval()) return moved(std::move(left), interval(), infix.token == "-");
     const Kind kind = infix.precedence == kOr ? Kind::Or : infix.precedence == kAnd ? Kind::And : Kind::Call;
     Expression result = wrap(kind, std::move(left), infix.function);
     result.children.push_back(expression(infix.precedence + 1));
     if (infix.swapped) std::swap(result.children[0], result.children[1]);
     return infix.negated ? wrap(Kind::Not, std::move(result)) : std::move(result);
+  }
+
+  bool at_predicate() const {
+    return std::ranges::any_of(std::array{"IS", "NOT", "IN", "BETWEEN", "LIKE"},
+                               [&](const char* word) { return tokens_.at(word); });
+  }
+
+  Expression predicate(Expression value) {
+    if (tokens_.accept("IN")) {
+      tokens_.expect("(");
+      return closed(with_list(call_of("in", std::move(value))));
+    }
+    if (tokens_.accept("LIKE")) {
+      Expression like = call_of("like", std::move(value), expression(kConcat));
+      if (tokens_.accept("ESCAPE")) like.children.push_back(expression(kConcat));
+      return like;
+    }
+    if (!tokens_.accept("BETWEEN")) tokens_.refuse("IN, BETWEEN or LIKE");
+    // The value stands twice, so each BETWEEN around another would double the whole.
+    constexpr std::size_t kMostRepeated = 100'000;
+    if ((repeated_ += size_of(value)) > kMostRepeated)
+      throw Error("the values of BETWEEN pass the limit of " + std::to_string(kMostRepeated) + " parts");
+    Expression both = wrap(Kind::And, wrap(Kind::Not, call_of("less_than", value, expression(kConcat))));
+    tokens_.expect("AND");
+    both.children.push_back(wrap(Kind::Not, call_of("less_than", expression(kConcat), std::move(value))));
+    return both;
+  }
+
+  Expression with_list(Expression call) {
+    do {
+      call.children.push_back(expression());
+    } while (tokens_.accept(","));
+    return call;
+  }
+
+  bool at_interval() const {
+    return tokens_.at("INTERVAL") &&
+           (after_next().kind() == Tokens::Kind::Text || after_next().kind() == Tokens::Kind::Number);
+  }
+  Expression unit() {
+    std::string name = ascii_lower(tokens_.take_name());
+    if (name.ends_with('s')) name.pop_back();
+    return text_literal(std::move(name));
+  }
+  /// A call that still lacks its time.
+  Expression interval() {
+    tokens_.take();
+    const Value count = builtins::cast_value(tokens_.take(), TypeId::String, TypeId::BigInt);
+    return call_of("timestamp_add", unit(), Expression::literal(count, TypeId::BigInt));
+  }
+  static Expression moved(Expression time, Expression interval, bool back) {
+    if (back) interval.children[1] = call_of("negate", std::move(interval.children[1]));
+    interval.children.push_back(std::move(time));
+    return interval;
   }
 
   Expression prefixed() {
@@ -126,7 +224,12 @@ class Parser {
     }
     if (tokens_.accept("(")) return closed(expression());
     if (tokens_.kind() == Tokens::Kind::Number) return number_literal(tokens_.take());
-    if (tokens_.kind() == Tokens::Kind::Text) return Expression::literal(tokens_.take(), TypeId::String);
+    if (tokens_.kind() == Tokens::Kind::Text) return text_literal(tokens_.take());
+    if (at_interval()) {
+      Expression length = interval();
+      if (!tokens_.accept("+")) throw Error("an INTERVAL can only be added to a time, or taken from one");
+      return moved(expression(kMultiply), std::move(length), false);
+    }
     if (tokens_.accept("NULL")) return {};
     if (tokens_.at("TRUE") || tokens_.at("FALSE"))
       return Expression::literal(ascii_lower(tokens_.take()) == "true", TypeId::Boolean);
@@ -148,18 +251,27 @@ class Parser {
       const Type type = lower == "date" ? Type(TypeId::Date) : Type::timestamp(6);
       return Expression::literal(builtins::cast_value(tokens_.take(), TypeId::String, type), type);
     }
+    if (lower == "array" && tokens_.accept("[")) {
+      Expression array = with_list(call_of("array"));
+      tokens_.expect("]");
+      return array;
+    }
     if (!tokens_.accept("(")) return Expression::column(std::move(name));
     if (lower == "cast") {
       Expression operand = expression();
       tokens_.expect("AS");
       return closed(Expression::cast(std::move(operand), parse_type(tokens_)));
     }
+    if (std::optional<Expression> call = opened_by_keyword(lower)) return closed(std::move(*call));
     Expression call(lower == "coalesce" ? Kind::Coalesce : Kind::Call, {}, std::move(name));
     call.distinct = tokens_.accept("DISTINCT");
     if (!(lower == "count" && tokens_.accept("*")) && !tokens_.at(")")) {
-      do {
-        argument(call);
-      } while (tokens_.accept(","));
+      // IN would otherwise be taken for the predicate.
+      Expression first = expression(lower == "position" ? kConcat : kOr);
+      if (lower == "position" && !tokens_.at("IN")) first = continued(std::move(first), kOr);
+      argument(call, std::move(first));
+      if (!call.children.empty()) follow_keyword(lower, call);
+      while (tokens_.accept(",")) argument(call, expression());
     }
     tokens_.expect(")");
     if (tokens_.accept("FILTER")) {
@@ -170,8 +282,48 @@ class Parser {
     return call;
   }
 
-  void argument(Expression& call) {
-    Expression first = expression();
+  /// SQL's calls that start with a word of their own.
+  std::optional<Expression> opened_by_keyword(const std::string& function) {
+    if (tokens_.kind() != Tokens::Kind::Word) return std::nullopt;
+    const Tokens later = after_next();
+    if (function == "extract" && later.at("FROM")) {
+      Expression part = unit();
+      tokens_.take();
+      return call_of(function, std::move(part), expression());
+    }
+    if ((function == "timestampadd" || function == "timestampdiff") && later.at(",")) {
+      Expression call = call_of("timestamp_" + function.substr(9), unit());
+      tokens_.take();
+      return with_list(std::move(call));
+    }
+    const char* const trim = tokens_.at("BOTH")       ? "trim"
+                             : tokens_.at("LEADING")  ? "ltrim"
+                             : tokens_.at("TRAILING") ? "rtrim"
+                                                      : nullptr;
+    if (function != "trim" || trim == nullptr || later.kind() == Tokens::Kind::Symbol) return std::nullopt;
+    tokens_.take();
+    Expression characters = tokens_.at("FROM") ? text_literal(" ") : expression();
+    tokens_.expect("FROM");
+    return call_of(trim, expression(), std::move(characters));
+  }
+
+  /// SQL's calls that have a word of their own after the first argument.
+  void follow_keyword(const std::string& function, Expression& call) {
+    std::vector<Expression>& arguments = call.children;
+    if (function == "try_cast" && tokens_.accept("AS")) {
+      arguments.push_back(text_literal(to_string(parse_type(tokens_))));
+    } else if ((function == "floor" || function == "ceil") && tokens_.accept("TO")) {
+      arguments.push_back(unit());
+    } else if (function == "trim" && tokens_.accept("FROM")) {
+      arguments.insert(arguments.begin(), expression());
+    } else if ((function == "position" && tokens_.accept("IN")) ||
+               (function == "substring" && tokens_.accept("FROM"))) {
+      arguments.push_back(expression());
+      if (tokens_.accept(function == "position" ? "FROM" : "FOR")) arguments.push_back(expression());
+    }
+  }
+
+  void argument(Expression& call, Expression first) {
     if (first.kind != Kind::Column || !tokens_.accept("=>")) return call.children.push_back(std::move(first));
     const Expression value = expression();
     if (value.kind != Kind::Literal) throw Error("the parameter " + quote(first.name) + " must be a literal");
@@ -195,10 +347,12 @@ class Parser {
 
   Tokens tokens_;
   int depth_ = 0;
+  std::size_t repeated_ = 0;
 };
 
 }  // namespace
 
-Expression parse_expression(std::string_view text) { return Parser(text).whole(); }
+Expression parse_expression(std::string_view text) { return std::move(Parser(text).whole(false)[0]); }
+std::vector<Expression> parse_expressions(std::string_view text) { return Parser(text).whole(true); }
 
 }  // namespace lanefold

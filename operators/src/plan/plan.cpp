@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <lanefold/time_zone.hpp>
+
 #include "aggregate/group_aggregate.hpp"
 #include "parallel/workers.hpp"
 #include "plan/pruning.hpp"
@@ -194,6 +196,7 @@ class Planner {
 Plan::Plan(const Catalog& catalog, Job& job, const Schema& input, std::span<const Query> queries) {
   if (job.threads < 1 || job.threads > kMaxThreads)
     throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
+  TimeZone::named(job.time_zone);
   check_columns(input);
   const std::vector<Pruned> pruned = prune(queries);
   Planner planner(catalog, job, input, *this);

@@ -15,6 +15,11 @@ class SelectStage final : public Stage {
       if (!is_shared(i)) most_rows_ = 3 * kBlockRows;
     }
     output_.updating = input_.updating;
+    std::set<std::size_t> read = binder.columns_used();
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (is_shared(i)) read.erase(*columns_[i].column());
+    }
+    columns_read_.assign(read.begin(), read.end());
   }
 
   void explain(std::string& text) const override {
@@ -23,12 +28,14 @@ class SelectStage final : public Stage {
   }
 
   void push(const Input& rows, const Sink& sink) override {
-    const Input input{rows.batch, rows.rows_before, rows.origins, true};
+    const Input input{rows.batch, rows.rows_before, rows.origins, true, &ahead_};
     std::size_t first = 0;
     for_each_slice(input, [&](const Slice& slice) {
       const std::size_t end = slice.first + slice.size;
       if (slice.first == first && (!filter_ || most_rows_ < kHugeRows))
         reserve(std::min(input.batch.size - first, most_rows_ + (filter_ ? kBlockRows : 0)));
+      ahead_.clear();
+      for (const std::size_t column : columns_read_) ahead_.add(input.batch.columns[column], end, kBlockRows);
       by_row_ ? add_rows(slice) : filter_ ? add_filtered(slice) : add_whole(slice);
       if (end == input.batch.size || out_.is_full(most_rows_) ||
           input.batch.text_bytes(first, end - first) >= kOutputBytes)
@@ -103,6 +110,8 @@ class SelectStage final : public Stage {
   NodeList columns_;
   NodePointer filter_;
   Output out_;
+  std::vector<std::size_t> columns_read_;
+  Lookahead ahead_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <lanefold/row_loops.hpp>
 
+#include "windows/pane_grid.hpp"
 #include "windows/sliding_panes.hpp"
 #include "windows/window_stage.hpp"
 
@@ -16,9 +17,10 @@ class TimeWindows final : public WindowStage, private PaneExchange {
  public:
   TimeWindows(Binder& binder, const Window& query, std::int64_t slide)
       : WindowStage(binder, query, slide == query.size ? nullptr : "a sliding window"),
-        slide_(slide),
+        grid_(slide, clock_->type(), job()),
         panes_per_window_(query.size / slide),
         field_(table().add<Key>()) {
+    if (grid_.is_local()) identity_ += " in " + job().time_zone;
     if (input_.updating) live_.emplace(calls_.table());
     if (panes_per_window_ == 1) return;
     sliding_.emplace(panes_, panes_per_window_, slots_, live_ ? &*live_ : nullptr, table(),
@@ -62,7 +64,8 @@ class TimeWindows final : public WindowStage, private PaneExchange {
 
   Strided<Key> keys() { return table()[field_]; }
   /// The first window that the watermark has not closed.
-  std::int64_t first_open() const { return floor_divide(clock_->watermark() + 1, slide_); }
+  std::int64_t first_open() const { return grid_.pane_of(clock_->watermark() + 1); }
+  std::int64_t start_of(std::int64_t pane) const { return static_cast<std::int64_t>(grid_.start_of(pane)); }
   bool is_late(std::int64_t pane, std::int64_t open) const { return pane + (panes_per_window_ - 1) < open; }
 
   std::size_t push_block(const Slice& whole) override {
@@ -101,9 +104,9 @@ class TimeWindows final : public WindowStage, private PaneExchange {
     const void* const times = clock_->read(slice);
     const auto [lowest, latest] = row_loops().extremes(times, slice.size);
     const std::int64_t highest = std::max(latest, load<std::int64_t>(leads_of(slice, times), slice.size - 1));
-    const std::int64_t pane = floor_divide(lowest, slide_);
-    if (lowest < -kMaxTime || highest > kMaxTime || highest - pane * slide_ >= slide_ || pane < first_open())
-      return false;
+    if (lowest < -kMaxTime || highest > kMaxTime) return false;
+    const std::int64_t pane = grid_.pane_of(lowest);
+    if (highest >= grid_.start_of(pane + 1) || pane < first_open()) return false;
     clock_->observe(highest);
     const GroupId* const ids = look_up({key_columns(slice, nullptr), slice.size, nullptr, &ahead_});
     const Strided<Key> all = keys();
@@ -126,12 +129,14 @@ class TimeWindows final : public WindowStage, private PaneExchange {
     std::int64_t highest = -kMaxTime;
     std::int64_t pane = 0;
     std::uint64_t pane_start = 0;
+    std::uint64_t pane_length = 0;
     std::size_t row = 0;
     for (; row < slice.size; ++row) {
       const auto time = load<std::int64_t>(times, row);
-      if (static_cast<std::uint64_t>(time) - pane_start >= static_cast<std::uint64_t>(slide_)) {
-        pane = floor_divide(EventClock::checked(time, slice.input, slice.first + row), slide_);
-        pane_start = static_cast<std::uint64_t>(pane * slide_);
+      if (static_cast<std::uint64_t>(time) - pane_start >= pane_length) {
+        pane = grid_.pane_of(EventClock::checked(time, slice.input, slice.first + row));
+        pane_start = static_cast<std::uint64_t>(start_of(pane));
+        pane_length = static_cast<std::uint64_t>(start_of(pane + 1)) - pane_start;
       }
       panes[row] = pane;
       if (pane < open) [[unlikely]] {
@@ -147,8 +152,8 @@ class TimeWindows final : public WindowStage, private PaneExchange {
         EventClock::checked(time, slice.input, slice.first + row);
         clock_->observe(highest);
         open = first_open();
-        closing_time = clock_->time_reaching(
-            static_cast<std::int64_t>(std::clamp<Int128>((Int128{open} + 1) * slide_ - 1, kBeforeAllTimes, kNever)));
+        closing_time = clock_->time_reaching(static_cast<std::int64_t>(
+            std::clamp<Int128>(grid_.start_of(open + (open < kNever ? 1 : 0)) - 1, kBeforeAllTimes, kNever)));
       }
     }
     clock_->observe(highest);
@@ -157,7 +162,7 @@ class TimeWindows final : public WindowStage, private PaneExchange {
 
   void push_row(const Input& input, std::size_t row) override {
     const std::int64_t time = clock_->read_row(input, row);
-    const std::int64_t pane = floor_divide(time, slide_);
+    const std::int64_t pane = grid_.pane_of(time);
     if (is_late(pane, emitted_until_)) return static_cast<void>(++late_rows_);
     const GroupId key = look_up_row(input, row);
     const Key& own = keys()[key];
@@ -249,10 +254,11 @@ class TimeWindows final : public WindowStage, private PaneExchange {
   void close_tumbling() {
     for (; !panes_.empty() && panes_.begin()->first < emitted_until_; drop_first_pane()) {
       auto& [number, pane] = *panes_.begin();
+      const std::int64_t start = start_of(number);
+      const std::int64_t end = start_of(number + 1);
       for (std::size_t i = 0; i < pane.size(); ++i) {
         const GroupId slot = pane.slots()[i];
-        live_ && (*live_)[slot] <= 0 ? slots_.release(slot)
-                                     : close_window(pane.keys()[i], number * slide_, (number + 1) * slide_, slot);
+        live_ && (*live_)[slot] <= 0 ? slots_.release(slot) : close_window(pane.keys()[i], start, end, slot);
         if (i % kBlockRows == 0) emit_closed(true);
       }
     }
@@ -269,10 +275,10 @@ class TimeWindows final : public WindowStage, private PaneExchange {
       const std::int64_t window = sliding.next();
       const std::int64_t first = window - (panes_per_window_ - 1);
       sliding.make_window();
-      if (resuming_.empty()) emit(sliding.keys(), sliding.slots(), first * slide_, (window + 1) * slide_);
+      if (resuming_.empty()) emit(sliding.keys(), sliding.slots(), start_of(first), start_of(window + 1));
       for (std::size_t i = 0; !resuming_.empty() && i < sliding.keys().size(); ++i) {
         if (window >= resuming_.at(sliding.keys()[i]))
-          emit(sliding.keys().subspan(i, 1), sliding.slots().subspan(i, 1), first * slide_, (window + 1) * slide_);
+          emit(sliding.keys().subspan(i, 1), sliding.slots().subspan(i, 1), start_of(first), start_of(window + 1));
       }
       Pane* const leaving = panes_.begin()->first <= first ? &panes_.begin()->second : nullptr;
       sliding.end_window(leaving);
@@ -345,7 +351,7 @@ class TimeWindows final : public WindowStage, private PaneExchange {
 
   void restore_key(GroupId id, Reader& reader) override {
     const std::int64_t next = reader.read_signed();
-    const std::int64_t furthest = kMaxTime / slide_ + 1;
+    const std::int64_t furthest = grid_.furthest();
     const std::size_t count = reader.read_size();
     Reader::require(count > 0);
     for (std::size_t i = 0; i < count; ++i) {
@@ -359,7 +365,7 @@ class TimeWindows final : public WindowStage, private PaneExchange {
     if (sliding_) resuming_[id] = next;
   }
 
-  std::int64_t slide_;
+  PaneGrid grid_;
   std::int64_t panes_per_window_;
   GroupTable::Field<Key> field_;
   std::optional<LiveRows> live_;  ///< By slot.

@@ -37,6 +37,7 @@ std::string describe_row(const Value::List& row, const Schema& schema);
 
 /// The query that applies a call, whatever its kind. A scalar call gives the `keys` beside its result.
 Query query_for(const Catalog& catalog, const Expression& call, const std::vector<Expression>& keys = {});
+Query query_for_all(const Catalog& catalog, const std::vector<Expression>& calls, const std::vector<Expression>& keys);
 
 /// Makes an operator, and runs it over a whole table.
 Table run_query(const Catalog& catalog, Job& job, const Table& input, const std::vector<Query>& queries);

@@ -72,6 +72,8 @@ class Arrivals {
   /// A partial state must not be tidied: its retraction may be meant for an older copy that another one holds.
   void tidy(End watched);
   Value at(End end) const;
+  /// Of strings: all that are not retracted, end to end.
+  std::string joined() const;
   bool is_overdrawn() const;
 
   void save(Writer& writer) const;

@@ -51,7 +51,7 @@ void lf_catalog_free(lf_catalog* catalog);
 
 typedef struct lf_job lf_job;
 lf_status lf_job_new(lf_job** out, lf_error* error);
-/* Settings: "backend", "isa", "threads", "memory_limit", "parameter.NAME" and "file.NAME". Set them before
+/* Settings: "backend", "isa", "threads", "memory_limit", "time_zone", "parameter.NAME" and "file.NAME". Set them before
  * anything is opened with the job. */
 lf_status lf_job_set(lf_job* job, const char* setting, const char* value, lf_error* error);
 /* Sets the clock against which idle state expires. */

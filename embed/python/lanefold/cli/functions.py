@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lanefold import _native
 from lanefold._text import aligned, millions_a_second, printable
-from lanefold.cli.options import Commands, add_job_options, add_plugin_option, load_catalog, make_job
+from lanefold.cli.options import Commands, add_job_options, add_plugin_option, describe_overload, load_catalog, make_job
 from lanefold.cli.plugins import current_plugin
 
 BACKENDS = ["loop", "xsimd", "highway"]
@@ -15,6 +15,7 @@ BACKENDS = ["loop", "xsimd", "highway"]
 def add_commands(commands: Commands) -> None:
     listing = commands.add_parser("list", help="print the catalog's signatures")
     listing.add_argument("function", nargs="*", help="only these")
+    listing.add_argument("--brief", action="store_true", help="one line for each function, with no signatures")
     add_plugin_option(listing)
     listing.set_defaults(run=list_functions)
 
@@ -34,8 +35,8 @@ def list_functions(options: argparse.Namespace) -> int:
     for name in options.function or catalog.names():
         overloads = catalog.overloads(name)
         print(printable(f"{overloads[0].name} ({overloads[0].kind})  {overloads[0].summary}".rstrip()))
-        for overload in overloads:
-            print(printable(f"  {overload.name}{overload.signature}"))
+        for overload in [] if options.brief else overloads:
+            print(describe_overload(overload))
     return 0
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from string import Template
 
 from lanefold import _native
-from lanefold.cli.options import Commands, project_file
+from lanefold.cli.options import Commands, describe_overload, project_file
 
 PACKAGE = Path(__file__).parent.parent
 BUILD_PLUGIN = PACKAGE / "sdk/libexec/lanefold/lanefold-build-plugin"
@@ -27,9 +27,15 @@ def add_commands(commands: Commands) -> None:
     build.add_argument("name", help="the folder, or a manifest")
     build.add_argument("--output", type=Path, help="the plug-in's file (default: beside the manifest)")
     build.add_argument("--verbose", action="store_true", help="show all that the compiler says")
-    build.set_defaults(
-        run=lambda options: print(f"Built {build_plugin(options.name, options.output, options.verbose)}") or 0
-    )
+    build.set_defaults(run=build_and_describe)
+
+
+def build_and_describe(options: argparse.Namespace) -> int:
+    plugin, catalog = build_plugin(options.name, options.output, options.verbose), _native.Catalog()
+    print(f"Built {plugin}")
+    for name in catalog.load_plugin(str(plugin)):
+        print(*map(describe_overload, catalog.overloads(name)), sep="\n")
+    return 0
 
 
 def scaffold(options: argparse.Namespace) -> int:
@@ -66,6 +72,9 @@ def _first_error(messages: str) -> str:
     for header, package in PACKAGES_BY_HEADER.items():
         if header in line and ("No such file" in line or "not found" in line):
             return f"the {header[:-1]} headers are missing: install {package}"
+    if re.search(r"(no matching function for call to|cannot convert|invalid .*cast).*\bPack<", line):
+        remedy = "a pack is not a plain number: call lf's function of that name, lf::to<T> or lf::each_lane"
+        return re.sub(r"error: (?=.*Pack<)", f"error: {remedy}: ", line, count=1)
     return line
 
 

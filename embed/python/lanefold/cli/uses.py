@@ -10,6 +10,17 @@ from lanefold._native import Catalog, Expression, Type
 from lanefold.cli.reading import Request
 
 MEANS = {"avg", "weighted_avg"}
+#: Their first argument is meant to be text, however it looks.
+_READ_TEXT = {"like", "regexp", "regexp_extract", "regexp_replace", "to_timestamp", "split_index", "json_value"} | {
+    "trim",
+    "ltrim",
+    "rtrim",
+    "replace",
+    "starts_with",
+    "ends_with",
+    "listagg",
+    "try_cast",
+}
 
 
 def _parts(expression: Expression) -> Iterator[Expression]:
@@ -31,7 +42,7 @@ def _only_cast_to_text(call: Expression) -> set[str]:
     casts = [
         part.arguments[0]
         for part in _parts(call)
-        if part.arguments and str(part).startswith(str(Expression.cast(part.arguments[0], Type("STRING"))))
+        if part.arguments and (part.function in _READ_TEXT or (part.kind == "cast" and part.type == Type("STRING")))
     ]
     uses = Counter(call.columns())
     return {name for name, count in Counter(_bare_columns(casts)).items() if count == uses[name]}
@@ -47,7 +58,7 @@ def request_for(call: Expression, keys: list[str], options: argparse.Namespace) 
     return Request(
         keys=keys,
         values=[*call.columns(), *filter(None, [options.row_kind])],
-        distinct=_columns_under(call) if call.distinct else [],
+        distinct=[name for part in _parts(call) if part.distinct for name in _columns_under(part)],
         divided=_divided(call),
         types=types | {name: pa.field(Type(text)).type for name, text in options.type},
     )
@@ -58,7 +69,9 @@ def given_as_numbers(call: Expression, catalog: Catalog) -> list[str]:
     names = []
     for part in _parts(call):
         # Text is meant where it is tested for equality, or stands beside a literal text.
-        means_text = part.function == "equals" or any(str(argument).startswith("'") for argument in part.arguments)
+        means_text = part.function in ("equals", "in") or any(
+            str(argument).startswith("'") for argument in part.arguments
+        )
         for overload in catalog.overloads(part.function) if part.function in catalog.names() and not means_text else []:
             parameters = overload.signature[1:].partition(") ->")[0].split(", ")
             pairs = zip(part.arguments, parameters, strict=False)

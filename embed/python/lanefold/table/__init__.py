@@ -1,6 +1,7 @@
 """PyFlink's Table API, run in this process on lanefold's operators."""
 
 from lanefold.common import Row, RowKind
+from lanefold.table._unsupported import refusing_imports
 from lanefold.table.data_view import ListView, MapView
 from lanefold.table.expression import Expression
 from lanefold.table.table import (
@@ -42,3 +43,10 @@ __all__ = [
     "TableResult",
     "TableSchema",
 ]
+
+__getattr__ = refusing_imports(
+    __name__,
+    """AsyncScalarFunction ChangelogMode CompiledPlan DataView ExplainDetail FormatDescriptor Model ModelDescriptor
+    Module ModuleEntry PartitionedTable PlanReference ResultKind Schema SqlDialect StatementSet StreamTableEnvironment
+    TableDescriptor TablePipeline UserDefinedType WindowGroupedTable""",
+)

@@ -17,6 +17,7 @@ _JOB_PARAMETERS = "pipeline.global-job-parameters"
 
 _HONOURED = (
     STATE_TTL,
+    LOCAL_TIME_ZONE,
     "table.exec.mini-batch.enabled",
     "table.exec.mini-batch.size",
     "table.exec.mini-batch.allow-latency",  # A slice never waits for more rows.
@@ -56,7 +57,6 @@ _WITHOUT_EFFECT = (
 
 #: These change results, and lanefold has one of their behaviours. Each has its name, and a pattern of its spellings.
 _FIXED = {
-    LOCAL_TIME_ZONE: ("UTC", r"(etc/)?(utc|gmt)([+-]0+(:00)?)?|z|\+00:00"),
     "table.exec.emit.early-fire.enabled": ("false", "false"),
     "table.exec.emit.late-fire.enabled": ("false", "false"),
     "table.exec.legacy-cast-behaviour": ("disabled", "disabled"),
@@ -107,6 +107,7 @@ class Settings:
         self._values = values
         self._blank_jobs: dict[bool, _native.Job] = {}
         self.streaming = streaming
+        self.time_zone = values.get(LOCAL_TIME_ZONE, "UTC").strip()
         in_mini_batches = self._flag("table.exec.mini-batch.enabled") and streaming
         self.mini_batch_size = self._count("table.exec.mini-batch.size", 8192) if in_mini_batches else None
         self.max_column_width = self._count("table.display.max-column-width", 30)
@@ -157,6 +158,7 @@ class Settings:
             isa=self._values.get("lanefold.isa"),
             threads=1 if one_thread else threads,
             parameters=self._job_parameters(),
+            time_zone=self.time_zone,
             files={
                 key.removeprefix("lanefold.file."): path
                 for key, path in self._values.items()

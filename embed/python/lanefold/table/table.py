@@ -12,7 +12,7 @@ from lanefold.table._lowering import default_name, without_alias
 from lanefold.table._pandas import to_frame
 from lanefold.table._plan import ANY_FAN_OUT, Ordering, Plan
 from lanefold.table._projection import Groups, project, select_over, spread_row
-from lanefold.table._unsupported import unsupported
+from lanefold.table._unsupported import ExplainsWhatItLacks, MissingAttributeError, lacking, unsupported
 from lanefold.table.expression import Expression, as_expression
 from lanefold.table.expressions import col
 from lanefold.table.table_result import TableResult, schema_of
@@ -40,7 +40,7 @@ class Table:
 
     def __getattr__(self, name: str) -> Expression:
         if name == "_plan" or name not in self._plan.names:
-            raise AttributeError(f"the table has no column or method {name!r}")
+            raise MissingAttributeError(f"the table has no column or method {name!r}. {lacking('Table', name)}")
         return col(name)
 
     def __deepcopy__(self, _memo: object) -> "Table":
@@ -209,7 +209,7 @@ class Table:
     execute_insert = insert_into = unsupported("connectors")
 
 
-class GroupedTable:
+class GroupedTable(ExplainsWhatItLacks):
     def __init__(self, groups: Groups) -> None:
         self._groups = groups
 
@@ -224,7 +224,7 @@ class GroupedTable:
         return FlatAggregateTable(self._groups, self._groups.aggregate([_call_on(self._groups.plan, func)]))
 
 
-class AggregatedTable:
+class AggregatedTable(ExplainsWhatItLacks):
     def __init__(self, groups: Groups, aggregated: Plan) -> None:
         self._groups, self._aggregated = groups, aggregated.checked()
 
@@ -236,7 +236,7 @@ class FlatAggregateTable(AggregatedTable):
     pass
 
 
-class GroupWindowedTable:
+class GroupWindowedTable(ExplainsWhatItLacks):
     def __init__(self, plan: Plan, window: GroupWindow) -> None:
         self._plan, self._window = plan, window
 
@@ -247,7 +247,7 @@ class GroupWindowedTable:
         return GroupedTable(Groups(self._plan, keys, self._window))
 
 
-class OverWindowedTable:
+class OverWindowedTable(ExplainsWhatItLacks):
     def __init__(self, plan: Plan, windows: Sequence[OverWindow]) -> None:
         self._plan, self._windows = plan, windows
 

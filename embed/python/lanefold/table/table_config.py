@@ -6,14 +6,15 @@ from typing import Self
 
 from lanefold.common import Configuration
 from lanefold.table._settings import LOCAL_TIME_ZONE, STATE_TTL, parse_duration
+from lanefold.table._unsupported import ExplainsWhatItLacks
 
 
 @dataclass(frozen=True)
-class EnvironmentSettings:
+class EnvironmentSettings(ExplainsWhatItLacks):
     streaming: bool = True
     configuration: Configuration = field(default_factory=Configuration)
 
-    class Builder:
+    class Builder(ExplainsWhatItLacks):
         def __init__(self) -> None:
             self._settings = EnvironmentSettings()
 
@@ -48,7 +49,7 @@ class EnvironmentSettings:
         return self.streaming
 
 
-class TableConfig:
+class TableConfig(ExplainsWhatItLacks):
     def __init__(self) -> None:
         self._configuration = Configuration()
 

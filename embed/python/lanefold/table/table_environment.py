@@ -14,7 +14,7 @@ from lanefold.common import Configuration, Row, RowKind
 from lanefold.table._columns import columns_of, series_to_column
 from lanefold.table._inference import infer_fields
 from lanefold.table._plan import Environment, Plan, Source
-from lanefold.table._unsupported import unsupported
+from lanefold.table._unsupported import ExplainsWhatItLacks, unsupported
 from lanefold.table.table import Table
 from lanefold.table.table_config import EnvironmentSettings, TableConfig
 from lanefold.table.types import DataType, native_type
@@ -43,7 +43,7 @@ def _source_of(data: Any, row_kind: str | None) -> Source:
     return Source(open_, first.schema)
 
 
-class TableEnvironment:
+class TableEnvironment(ExplainsWhatItLacks):
     def __init__(self, settings: EnvironmentSettings) -> None:
         self._config = TableConfig()
         self._config.add_configuration(settings.configuration)
@@ -164,5 +164,5 @@ class TableEnvironment:
         """Adds the functions of a plug-in that `lanefold build` made, and returns their names."""
         return self._functions.load_plugin(path)
 
-    sql_query = execute_sql = explain_sql = unsupported("SQL parser")
+    sql_query = execute_sql = explain_sql = unsupported("SQL statements, only expressions in call_sql")
     create_table = create_temporary_table = from_descriptor = create_statement_set = unsupported("connectors")

@@ -9,6 +9,7 @@ from lanefold import _native
 from lanefold._text import printable
 from lanefold.common import Row, RowKind
 from lanefold.table._plan import Plan
+from lanefold.table._unsupported import ExplainsWhatItLacks
 from lanefold.table.types import DataType, TableSchema
 
 _KINDS = tuple(RowKind)
@@ -58,7 +59,7 @@ def _fitted(text: str, width: int) -> str:
     return " " * (width - widths[-1]) + text
 
 
-class TableResult:
+class TableResult(ExplainsWhatItLacks):
     """The query runs as its rows are asked for."""
 
     def __init__(self, plan: Plan) -> None:
@@ -101,8 +102,8 @@ class TableResult:
     def print(self) -> None:
         fields = self._plan.schema.fields
         first = 0 if self._plan.environment.streaming else 1
-        widest = self._plan.environment.settings().max_column_width
-        widths = [2, *(_width(name, type_.plain, widest) for name, type_ in fields)][first:]
+        settings = self._plan.environment.settings()
+        widths = [2, *(_width(name, type_.plain, settings.max_column_width) for name, type_ in fields)][first:]
         border = "+" + "+".join("-" * (width + 2) for width in widths) + "+"
 
         def print_line(cells: Sequence[str]) -> None:
@@ -113,7 +114,7 @@ class TableResult:
             )
 
         count = 0
-        for kind, texts in (row for batch in self._batches() for row in batch.texts()):
+        for kind, texts in (row for batch in self._batches() for row in batch.texts(settings.time_zone)):
             if count == 0:
                 print(border)
                 print_line(["op", *self._plan.names])

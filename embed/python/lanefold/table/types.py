@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from lanefold import _native
+from lanefold.table._unsupported import ExplainsWhatItLacks
 
 
 class DataType:
@@ -76,7 +77,11 @@ class _Plain:
         return DataType(self._name)
 
 
-class DataTypes:
+class _ExplainingClass(ExplainsWhatItLacks, type):
+    pass
+
+
+class DataTypes(metaclass=_ExplainingClass):
     BOOLEAN = _Plain("BOOLEAN")
     TINYINT = _Plain("TINYINT")
     SMALLINT = _Plain("SMALLINT")
@@ -123,7 +128,7 @@ class DataTypes:
     MAP_VIEW = MAP
 
 
-class TableSchema:
+class TableSchema(ExplainsWhatItLacks):
     def __init__(self, field_names: Sequence[str], data_types: Sequence[DataType]) -> None:
         self._fields = dict(zip(field_names, data_types, strict=True))
 

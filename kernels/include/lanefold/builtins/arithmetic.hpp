@@ -40,34 +40,21 @@ struct Abs {
   }
 };
 
-struct FloatDivide {
-  template <FloatLanes V>
+struct Divide {
+  template <Lanes V>
   static V eval(V a, V b) {
     return a / b;
   }
 };
 
-template <Integer T>
-struct IntegerDivide {
-  static T eval(T a, T b) {
-    if (b == 0) fail("division by zero");
-    return b == -1 ? narrow<T>(-Int128{a}) : static_cast<T>(a / b);
-  }
+/// Has the sign of the dividend.
+struct Mod {
+  static auto eval(Lanes auto a, Lanes auto b) { return a % b; }
 };
 
-/// Has the sign of the dividend and the type of the divisor.
 template <class T>
-struct Mod {
-  using Dividend = std::conditional_t<Integer<T>, std::int64_t, T>;  // GCC 16 crashes on it as a parameter.
-
-  static T eval(Dividend a, T b) {
-    if constexpr (Integer<T>) {
-      if (b == 0) fail("division by zero");
-      return b == -1 ? T{0} : static_cast<T>(a % b);  // The hardware traps on the lowest value % -1.
-    } else {
-      return std::fmod(a, b);
-    }
-  }
+struct FloatMod {
+  static T eval(T a, T b) { return std::fmod(a, b); }
 };
 
 /// Takes `rate` off prices of at least `threshold`.

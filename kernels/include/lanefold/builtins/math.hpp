@@ -15,6 +15,30 @@ struct Exp {
 struct Ln {
   static auto eval(Lanes<double> auto x) { return log(x); }
 };
+struct Log2 {
+  static auto eval(Lanes<double> auto x) { return log2(x); }
+};
+struct Log10 {
+  static auto eval(Lanes<double> auto x) { return log10(x); }
+};
+struct Log1p {
+  static auto eval(Lanes<double> auto x) { return log1p(x); }
+};
+struct Expm1 {
+  static auto eval(Lanes<double> auto x) { return expm1(x); }
+};
+struct Tanh {
+  static auto eval(Lanes<double> auto x) { return tanh(x); }
+};
+struct Erf {
+  static auto eval(Lanes<double> auto x) { return erf(x); }
+};
+struct Erfc {
+  static auto eval(Lanes<double> auto x) { return erfc(x); }
+};
+struct Sign {
+  static auto eval(Lanes auto x) { return sign(x); }
+};
 struct Sin {
   static auto eval(Lanes<double> auto x) { return sin(x); }
 };

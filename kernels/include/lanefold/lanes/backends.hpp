@@ -11,15 +11,14 @@
 
 namespace lanefold {
 
-/// `Loop<Adapter>::run` for each adapter that has lanes of `T`, indexed by Backend.
+/// `Loop<Adapter>::run` for each backend's adapter of `T`, indexed by Backend.
 template <class T, template <class> class Loop>
 constexpr std::array<DenseLoop, 3> on_each_backend() {
-#if !defined(LANEFOLD_PORTABLE)
-  if constexpr (sizeof(T) >= 4) {
-    return {Loop<lanes::Plain<T>>::run, Loop<lanes::Xsimd<T>>::run, Loop<lanes::Highway<T>>::run};
-  }
-#endif
+#if defined(LANEFOLD_PORTABLE)
   return {Loop<lanes::Plain<T>>::run};
+#else
+  return {Loop<lanes::Plain<T>>::run, Loop<lanes::Xsimd<T>>::run, Loop<lanes::Highway<T>>::run};
+#endif
 }
 
 }  // namespace lanefold

@@ -4,7 +4,7 @@
 // Needs the header above.
 #include <hwy/contrib/math/math-inl.h>
 
-#include <lanefold/lanes/target.hpp>
+#include <lanefold/lanes/widths.hpp>
 
 namespace lanefold::lanes {
 
@@ -20,21 +20,13 @@ struct Highway {
   using Element = T;
   using Register = hn::Vec<Tag>;
   using Mask = hn::Mask<Tag>;
-  template <class U>
-  using With = Highway<U>;
   static constexpr std::size_t kSize = kRegisterBytes / sizeof(T);
+  template <class U, std::size_t Lanes = kSize>
+  using With = Sized<lanes::Highway, U, Lanes>;
 
   static Register splat(T value) { return hn::Set(Tag(), value); }
-  template <class From = T>
   static Register load(const void* memory, std::size_t index) {
-    const From* source = static_cast<const From*>(memory) + index;
-    if constexpr (sizeof(From) == sizeof(T)) {
-      return hn::LoadU(Tag(), source);
-    } else if constexpr (2 * sizeof(From) == sizeof(T)) {
-      return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<From, Tag>(), source));
-    } else {
-      return load_widened<Highway, From>(memory, index);
-    }
+    return hn::LoadU(Tag(), static_cast<const T*>(memory) + index);
   }
   static void store(void* memory, std::size_t index, Register value) {
     hn::StoreU(value, Tag(), static_cast<T*>(memory) + index);
@@ -46,7 +38,6 @@ struct Highway {
     const hn::Repartition<std::int32_t, Tag> halves;
     return hn::MulEven(hn::BitCast(halves, a), hn::BitCast(halves, b));
   }
-  static auto to_float(Register x) { return hn::ConvertTo(hn::RebindToFloat<Tag>(), x); }
 
   static Register select(Mask mask, Register yes, Register no) { return hn::IfThenElse(mask, yes, no); }
   static Mask both(Mask a, Mask b) { return hn::And(a, b); }
@@ -60,6 +51,7 @@ struct Highway {
   static Register sqrt(Register x) { return hn::Sqrt(x); }
   static Register floor(Register x) { return hn::Floor(x); }
   static Register ceil(Register x) { return hn::Ceil(x); }
+  static Register trunc(Register x) { return hn::Trunc(x); }
   static Register fused_subtract(Register a, Register b, Register c) { return hn::MulSub(a, b, c); }
   static auto bits(Register x) { return hn::BitCast(hn::RebindToSigned<Tag>(), x); }
 
@@ -70,6 +62,9 @@ struct Highway {
   static Register atan(Register x) { return hn::Atan(Tag(), x); }
   static Register exp(Register x) { return hn::Exp(Tag(), x); }
   static Register log(Register x) { return hn::Log(Tag(), x); }
+  static Register expm1(Register x) { return hn::Expm1(Tag(), x); }
+  static Register log1p(Register x) { return hn::Log1p(Tag(), x); }
+  static Register tanh(Register x) { return hn::Tanh(Tag(), x); }
 };
 
 }  // namespace lanefold::lanes

@@ -1,61 +1,53 @@
 /// Transcendentals on packs, within 4 ULP everywhere. A lane's result never depends on its neighbours.
 ///
 /// Each SIMD library is right only on part of the domain. Lanes outside that part go to the C library, as do single
-/// lanes and FLOAT packs.
+/// lanes. FLOATs and integers are computed as DOUBLEs.
 #pragma once
 
 #include <cmath>
 #include <limits>
 #include <numbers>
 
-#include <lanefold/lanes/pack.hpp>
+#include <lanefold/lanes/error_function.hpp>
 
 namespace lanefold {
 namespace lanes {
 
-using LibmFunction = double (*)(double);
-
-template <class V>
-inline constexpr bool kHasVectorMath = V::Ops::kSize > 1 && std::is_same_v<typename V::Element, double>;
-
-template <class T>
-[[gnu::noinline]] void patch_with_libm(const T* inputs, T* results, std::size_t count, LibmFunction libm) {
+template <class Libm, class... Inputs>
+[[gnu::noinline]] void patch_with_libm(Libm libm, double* results, std::size_t count, const Inputs*... inputs) {
   for (std::size_t i = 0; i < count; ++i) {
-    if (std::isnan(results[i])) results[i] = static_cast<T>(libm(inputs[i]));
+    if (std::isnan(results[i])) results[i] = libm(inputs[i]...);
   }
 }
 
-/// `vector`, with each NaN lane replaced by `libm(x)`.
-template <class V>
-V patch_with_libm(V x, V vector, LibmFunction libm) {
-  auto results = vector.to_array();
-  patch_with_libm(x.to_array().data(), results.data(), results.size(), libm);
-  return {V::Ops::load(results.data(), 0), {}};
-}
-
-template <class V, class Libm>
-V on_each_lane(V a, V b, Libm libm) {
-  auto results = a.to_array();
-  const auto others = b.to_array();
-  for (std::size_t i = 0; i < results.size(); ++i)
-    results[i] = static_cast<typename V::Element>(libm(results[i], others[i]));
-  return {V::Ops::load(results.data(), 0), {}};
-}
-
-/// `vector(x)` gives the library's result and the lanes in which it can be trusted.
-template <class V, class Vector>
-[[gnu::always_inline]] inline V with_libm(V x, LibmFunction libm, Vector vector) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  if constexpr (V::Ops::kSize == 1) {
-    return libm(x.raw);
-  } else if constexpr (!kHasVectorMath<V>) {
-    return patch_with_libm(x, V(kNan), libm);
+/// `vector(x...)` gives the library's result and the lanes in which it can be trusted.
+template <class Libm, class Vector, FloatLanes V, class... Same>
+[[gnu::always_inline]] inline V approximated(Libm libm, Vector vector, V x, Same... more) {
+  using Ops = typename V::Ops;
+  const auto marks = (x.overflow | ... | more.overflow);
+  if constexpr (IsTraced<Ops>) {
+    return {Ops::exp(x.raw, more.raw...), marks};
+  } else if constexpr (Ops::kSize == 1) {
+    return {static_cast<typename V::Element>(libm(x.raw, more.raw...)), marks};
+  } else if constexpr (std::is_same_v<typename V::Element, float>) {
+    return to<float>(approximated(libm, vector, to<double>(x), to<double>(more)...));
   } else {
-    const auto [result, trusted] = vector(x);
-    if (V::Ops::any((!trusted).raw)) [[unlikely]]
-      return patch_with_libm(x, if_else(trusted, result, kNan), libm);
-    return result;
+    const auto [result, trusted] = vector(V(x.raw, {}), V(more.raw, {})...);
+    if (!any_lane(!trusted)) [[likely]]
+      return {result.raw, marks};
+    auto results = if_else(trusted, result, std::numeric_limits<double>::quiet_NaN()).to_array();
+    patch_with_libm(libm, results.data(), results.size(), x.to_array().data(), more.to_array().data()...);
+    return {Ops::load(results.data(), 0), marks};
   }
+}
+
+template <class V, class Vector>
+[[gnu::always_inline]] inline auto with_libm(V x, double (*libm)(double), Vector vector) {
+  return approximated(libm, vector, as_float(x));
+}
+template <class A, class B, class Vector>
+[[gnu::always_inline]] inline auto with_libm(A a, B b, double (*libm)(double, double), Vector vector) {
+  return approximated(libm, vector, as_float(Common<A, B>(a)), as_float(Common<A, B>(b)));
 }
 
 template <class V>
@@ -67,6 +59,12 @@ struct Attempt {
 template <class V>
 Attempt<V> attempt(typename V::Register result, Condition<typename V::Ops> trusted) {
   return {V(result, {}), trusted};
+}
+
+/// Positive, and far from both ends of the range.
+template <class V>
+auto is_ordinary(V x) {
+  return x > 1e-300 && x < 1e300;
 }
 
 /// Near a zero of sine or cosine, the error of reducing the angle outweighs the small result.
@@ -96,21 +94,21 @@ struct QuarterTurns {
 
 }  // namespace lanes
 
-template <FloatLanes V>
-V sin(V angle) {
+template <NumberLanes V>
+auto sin(V angle) {
   return lanes::with_libm(angle, std::sin, []<class P>(P x) {
     // Highway loses the sign of a zero.
     return lanes::attempt_wave(x, if_else(x == 0, x, P(P::Ops::sin(x.raw), {})).raw);
   });
 }
 
-template <FloatLanes V>
-V cos(V angle) {
+template <NumberLanes V>
+auto cos(V angle) {
   return lanes::with_libm(angle, std::cos, []<class P>(P x) { return lanes::attempt_wave(x, P::Ops::cos(x.raw)); });
 }
 
-template <FloatLanes V>
-V tan(V angle) {
+template <NumberLanes V>
+auto tan(V angle) {
   return lanes::with_libm(angle, std::tan, []<class P>(P x) {
     const lanes::QuarterTurns<P> reduced(x);
     const P sine = if_else(x == 0, x, P(P::Ops::sin(reduced.rest.raw), {}));
@@ -121,57 +119,117 @@ V tan(V angle) {
   });
 }
 
-template <FloatLanes V>
-V asin(V value) {
+template <NumberLanes V>
+auto asin(V value) {
   return lanes::with_libm(value, std::asin,
                           []<class P>(P x) { return lanes::attempt<P>(P::Ops::asin(x.raw), abs(x) <= 1.0); });
 }
 
-template <FloatLanes V>
-V acos(V value) {
+template <NumberLanes V>
+auto acos(V value) {
   return lanes::with_libm(value, std::acos,
                           []<class P>(P x) { return lanes::attempt<P>(P::Ops::acos(x.raw), abs(x) <= 1.0); });
 }
 
-template <FloatLanes V>
-V atan(V value) {
+template <NumberLanes V>
+auto atan(V value) {
   return lanes::with_libm(value, std::atan,
                           []<class P>(P x) { return lanes::attempt<P>(P::Ops::atan(x.raw), abs(x) < 1e300); });
 }
 
-template <FloatLanes V>
-V atan2(V y, std::type_identity_t<V> x) {
-  const auto libm = [](double rise, double run) { return std::atan2(rise, run); };
-  if constexpr (lanes::kHasVectorMath<V>) {
-    const V slope = y / x;
-    const V half_turn = if_else(y < 0, -std::numbers::pi, std::numbers::pi);
-    const V angle = V(V::Ops::atan(slope.raw), {}) + if_else(x < 0, half_turn, 0);
-    const auto trusted = abs(slope) > 1e-300 && abs(slope) < 1e300;
-    if (!V::Ops::any((!trusted).raw)) [[likely]]
-      return angle;
-    return if_else(trusted, angle, lanes::on_each_lane(y, x, libm));
-  } else {
-    return lanes::on_each_lane(y, x, libm);
-  }
+template <class A, class B, class = lanes::Common<A, B>>
+auto atan2(A rise, B run) {
+  return lanes::with_libm(rise, run, std::atan2, []<class P>(P y, P x) {
+    const P slope = y / x;
+    const P half_turn = if_else(y < 0, -std::numbers::pi, std::numbers::pi);
+    const P angle = P(P::Ops::atan(slope.raw), {}) + if_else(x < 0, half_turn, 0);
+    return lanes::Attempt<P>{angle, lanes::is_ordinary(abs(slope))};
+  });
 }
 
-template <FloatLanes V>
-V exp(V value) {
+template <NumberLanes V>
+auto exp(V value) {
   return lanes::with_libm(value, std::exp,
                           []<class P>(P x) { return lanes::attempt<P>(P::Ops::exp(x.raw), abs(x) < 700.0); });
 }
 
 /// The natural logarithm.
-template <FloatLanes V>
-V log(V value) {
+template <NumberLanes V>
+auto log(V value) {
   return lanes::with_libm(value, std::log,
-                          []<class P>(P x) { return lanes::attempt<P>(P::Ops::log(x.raw), x > 1e-300 && x < 1e300); });
+                          []<class P>(P x) { return lanes::attempt<P>(P::Ops::log(x.raw), lanes::is_ordinary(x)); });
 }
 
-/// Always the C library's: neither SIMD library has a power within 4 ULP.
-template <FloatLanes V>
-V pow(V base, std::type_identity_t<V> exponent) {
-  return lanes::on_each_lane(base, exponent, [](double x, double y) { return std::pow(x, y); });
+template <NumberLanes V>
+auto log2(V value) {
+  return lanes::with_libm(value, std::log2, []<class P>(P x) {
+    return lanes::Attempt<P>{lanes::Logarithm(x).times(std::numbers::log2e, 0x1.777d0ffda0d24p-56),
+                             lanes::is_ordinary(x)};
+  });
+}
+
+template <NumberLanes V>
+auto log10(V value) {
+  return lanes::with_libm(value, std::log10, []<class P>(P x) {
+    return lanes::Attempt<P>{lanes::Logarithm(x).times(std::numbers::log10e, 0x1.95355baaafad3p-57),
+                             lanes::is_ordinary(x)};
+  });
+}
+
+template <NumberLanes V>
+auto log1p(V value) {
+  return lanes::with_libm(value, std::log1p, []<class P>(P x) {
+    return lanes::Attempt<P>{copysign(P(P::Ops::log1p(x.raw), {}), x), x > -1.0 && x < 1e300};
+  });
+}
+
+template <NumberLanes V>
+auto expm1(V value) {
+  return lanes::with_libm(value, std::expm1, []<class P>(P x) {
+    const P safe = max(min(x, 700.0), -700.0);
+    return lanes::Attempt<P>{copysign(P(P::Ops::expm1(safe.raw), {}), x), x < 700.0};
+  });
+}
+
+template <NumberLanes V>
+auto tanh(V value) {
+  return lanes::with_libm(value, std::tanh, []<class P>(P x) {
+    return lanes::Attempt<P>{copysign(P(P::Ops::tanh(min(abs(x), 20.0).raw), {}), x), !is_nan(x)};
+  });
+}
+
+template <NumberLanes V>
+auto erf(V value) {
+  return lanes::with_libm(value, std::erf, []<class P>(P x) {
+    const P size = min(abs(x), 6.0);
+    P result = lanes::small_erf(size);
+    if (any_lane(size > 1.0)) result = if_else(size > 1.0, 1.0 - lanes::positive_erfc(size), result);
+    return lanes::Attempt<P>{copysign(result, x), !is_nan(x)};
+  });
+}
+
+template <NumberLanes V>
+auto erfc(V value) {
+  return lanes::with_libm(value, std::erfc, []<class P>(P x) {
+    const P tail = lanes::positive_erfc(min(abs(x), 26.0));
+    P result = if_else(x < 0, 2.0 - tail, tail);
+    if (any_lane(abs(x) < 0.5)) result = if_else(abs(x) < 0.5, 1.0 - lanes::small_erf(x), result);
+    return lanes::Attempt<P>{result, x <= 26.0};
+  });
+}
+
+/// A power that a DOUBLE holds exactly is given exactly.
+template <class A, class B, class = lanes::Common<A, B>>
+auto pow(A base, B exponent) {
+  return lanes::with_libm(base, exponent, std::pow, []<class P>(P x, P y) {
+    const lanes::Logarithm logarithm(abs(x));
+    const P product = y * logarithm.high;
+    const P rest = lanes::multiply_add(y, logarithm.low, lanes::product_error(y, logarithm.high, product));
+    const P power = lanes::exp_of_sum(product, rest);
+    const auto is_precise = abs(product) < 700.0 && abs(y * logarithm.doubt) < 0.1 && abs(y) < 0x1p60;
+    return lanes::Attempt<P>{if_else(x < 0 && floor(y * 0.5) != y * 0.5, -power, power),
+                             is_precise && lanes::is_ordinary(abs(x)) && (x > 0 || floor(y) == y)};
+  });
 }
 
 }  // namespace lanefold

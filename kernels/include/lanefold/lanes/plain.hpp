@@ -20,11 +20,7 @@ struct Plain {
   static constexpr std::size_t kSize = 1;
 
   static T splat(T value) { return value; }
-  /// Reads from memory that holds `From`, widening it.
-  template <class From = T>
-  static T load(const void* memory, std::size_t index) {
-    return static_cast<T>(lanefold::load<From>(memory, index));
-  }
+  static T load(const void* memory, std::size_t index) { return lanefold::load<T>(memory, index); }
   static void store(void* memory, std::size_t index, T value) { lanefold::store(memory, index, value); }
 
   /// Integers wrap.
@@ -55,9 +51,10 @@ struct Plain {
   static T sqrt(T x) { return std::sqrt(x); }
   static T floor(T x) { return std::floor(x); }
   static T ceil(T x) { return std::ceil(x); }
+  static T trunc(T x) { return std::trunc(x); }
   /// a * b - c, rounded once. Used only where the CPU has the instruction.
   static T fused_subtract(T a, T b, T c) { return std::fma(a, b, -c); }
-  static std::int64_t bits(T x) { return std::bit_cast<std::int64_t>(x); }
+  static auto bits(T x) { return std::bit_cast<BitsOf<T>>(x); }
 
  private:
   static auto to_unsigned(T value) { return static_cast<UnsignedOfSize<sizeof(T)>>(value); }

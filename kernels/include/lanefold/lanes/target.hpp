@@ -25,13 +25,4 @@ constexpr Isa kTarget = Isa::Portable;
 constexpr std::size_t kRegisterBytes = kTarget == Isa::Avx512 ? 64 : kTarget == Isa::Avx2 ? 32 : 16;
 constexpr bool kHasFusedMultiply = kTarget != Isa::Portable && kTarget != Isa::Sse42;
 
-/// A widening load for which a library has no instruction.
-template <class Ops, class From>
-auto load_widened(const void* memory, std::size_t index) {
-  using Narrow [[gnu::vector_size(Ops::kSize * sizeof(From))]] = From;
-  using Wide [[gnu::vector_size(kRegisterBytes)]] = typename Ops::Element;
-  const Wide wide = __builtin_convertvector(load<Narrow>(static_cast<const From*>(memory) + index), Wide);
-  return Ops::load(&wide, 0);
-}
-
 }  // namespace lanefold::lanes

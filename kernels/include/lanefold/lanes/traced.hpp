@@ -13,13 +13,13 @@ struct Trace {
 
   int argument = kComputed;  ///< The argument that it is, unchanged.
   bool approximate = false;  ///< It went through a transcendental, on which backends differ.
+  bool loops = false;        ///< It went through a loop, which might never end on what lies under a NULL.
 
   template <class... Traces>
   static Trace of(Traces... operands) {
-    return {kComputed, (operands.approximate || ...)};
+    return {kComputed, (operands.approximate || ...), (operands.loops || ...)};
   }
   friend Trace operator*(Trace a, Trace b) { return of(a, b); }
-  friend Trace operator+(Trace a, Trace b) { return of(a, b); }
   friend Trace operator&(Trace a, Trace b) { return of(a, b); }
   friend Trace operator|(Trace a, Trace b) { return of(a, b); }
   friend Trace operator^(Trace a, Trace b) { return of(a, b); }
@@ -37,6 +37,7 @@ struct Traced {
   template <class U>
   using With = Traced<U>;
   static constexpr std::size_t kSize = 2;
+  static constexpr bool kTraces = true;
 
   static Trace splat(T /*value*/) { return {}; }
   /// A value that passes through memory keeps its mark as a 1.
@@ -48,36 +49,20 @@ struct Traced {
   }
   static bool any(Trace /*mask*/) { return false; }
 
-#define LANEFOLD_TRACE(name, is_approximate) \
-  static Trace name(const auto&... operands) { return Trace::of(operands..., Trace{.approximate = is_approximate}); }
-  LANEFOLD_TRACE(add, false)
-  LANEFOLD_TRACE(subtract, false)
-  LANEFOLD_TRACE(multiply_low_halves, false)
-  LANEFOLD_TRACE(to_float, false)
-  LANEFOLD_TRACE(bits, false)
-  LANEFOLD_TRACE(select, false)
-  LANEFOLD_TRACE(both, false)
-  LANEFOLD_TRACE(either, false)
-  LANEFOLD_TRACE(invert, false)
-  LANEFOLD_TRACE(negate, false)
-  LANEFOLD_TRACE(abs, false)
-  LANEFOLD_TRACE(divide, false)
-  LANEFOLD_TRACE(sqrt, false)
-  LANEFOLD_TRACE(floor, false)
-  LANEFOLD_TRACE(ceil, false)
-  LANEFOLD_TRACE(sin, true)
-  LANEFOLD_TRACE(cos, true)
-  LANEFOLD_TRACE(asin, true)
-  LANEFOLD_TRACE(acos, true)
-  LANEFOLD_TRACE(atan, true)
-  LANEFOLD_TRACE(exp, true)
-  LANEFOLD_TRACE(log, true)
+#define LANEFOLD_TRACE(name) \
+  static Trace name(const auto&... operands) { return Trace::of(operands...); }
+  LANEFOLD_EXACT_OPERATIONS(LANEFOLD_TRACE)
+#undef LANEFOLD_TRACE
+#define LANEFOLD_TRACE(name) \
+  static Trace name(const auto&... operands) { return Trace::of(operands..., Trace{.approximate = true}); }
+  LANEFOLD_TRANSCENDENTALS(LANEFOLD_TRACE)
 #undef LANEFOLD_TRACE
 };
 
-template <class T>
-Pack<Traced<T>> traced_argument(std::size_t index) {
-  const Overflow<Traced<T>> none;
+/// `V` is a traced pack or condition.
+template <class V>
+V traced_argument(std::size_t index) {
+  const Overflow<typename V::Ops> none;
   return {Trace{static_cast<int>(index)}, none};
 }
 

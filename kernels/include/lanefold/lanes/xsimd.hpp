@@ -3,7 +3,7 @@
 #include <xsimd/xsimd.hpp>
 
 #include <lanefold/lanes/math.hpp>
-#include <lanefold/lanes/target.hpp>
+#include <lanefold/lanes/widths.hpp>
 
 namespace lanefold::lanes {
 
@@ -18,19 +18,14 @@ struct Xsimd {
   using Element = T;
   using Register = xsimd::batch<T, Arch>;
   using Mask = xsimd::batch_bool<T, Arch>;
-  template <class U>
-  using With = Xsimd<U>;
   static constexpr std::size_t kSize = Register::size;
+  template <class U, std::size_t Lanes = kSize>
+  using With = Sized<lanes::Xsimd, U, Lanes>;
   static_assert(kSize * sizeof(T) == kRegisterBytes);
 
   static Register splat(T value) { return Register(value); }
-  template <class From = T>
   static Register load(const void* memory, std::size_t index) {
-    if constexpr (sizeof(From) == sizeof(T)) {
-      return Register::load_unaligned(static_cast<const T*>(memory) + index);
-    } else {
-      return load_widened<Xsimd, From>(memory, index);
-    }
+    return Register::load_unaligned(static_cast<const T*>(memory) + index);
   }
   static void store(void* memory, std::size_t index, Register value) {
     value.store_unaligned(static_cast<T*>(memory) + index);
@@ -50,7 +45,6 @@ struct Xsimd {
     return vmull_s32(vmovn_s64(a), vmovn_s64(b));
 #endif
   }
-  static auto to_float(Register x) { return xsimd::to_float(x); }
 
   static Register select(Mask mask, Register yes, Register no) { return xsimd::select(mask, yes, no); }
   static Mask both(Mask a, Mask b) { return a & b; }
@@ -76,6 +70,7 @@ struct Xsimd {
   // On NEON xsimd's rounding loses the sign of a zero.
   static Register floor(Register x) { return xsimd::floor(x) | (x & splat(-0.0)); }
   static Register ceil(Register x) { return xsimd::ceil(x) | (x & splat(-0.0)); }
+  static Register trunc(Register x) { return xsimd::trunc(x) | (x & splat(-0.0)); }
   /// xsimd's `fms` rounds twice wherever xsimd has no kernel for it, as on AVX-512, and does not say so.
   static Register fused_subtract([[maybe_unused]] Register a, [[maybe_unused]] Register b, [[maybe_unused]] Register c)
     requires(kHasFusedMultiply && std::is_same_v<T, double>)
@@ -90,11 +85,8 @@ struct Xsimd {
     __builtin_unreachable();
 #endif
   }
-  static auto bits(Register x) {
-    xsimd::batch<BitsOf<T>, Arch> same;  // The signature of xsimd's own cast differs between versions.
-    std::memcpy(static_cast<void*>(&same), &x, sizeof(x));
-    return same;
-  }
+  // The signature of xsimd's own cast differs between versions.
+  static auto bits(Register x) { return same_bits<xsimd::batch<BitsOf<T>, Arch>>(x); }
 
   static Register sin(Register x) { return wave(x, 0); }
   static Register cos(Register x) { return wave(x, 1); }
@@ -104,6 +96,9 @@ struct Xsimd {
   // xsimd converts the exponent to an integer, which is undefined for a huge one.
   static Register exp(Register x) { return xsimd::exp(xsimd::select(abs(x) < splat(700), x, splat(0))); }
   static Register log(Register x) { return xsimd::log(x); }
+  static Register expm1(Register x) { return xsimd::expm1(x); }
+  static Register log1p(Register x) { return xsimd::log1p(x); }
+  static Register tanh(Register x) { return xsimd::tanh(x); }
 
  private:
   /// sin(x + shift * pi/2), or NaN where it cannot tell. xsimd picks its way of reducing angles by the largest lane,

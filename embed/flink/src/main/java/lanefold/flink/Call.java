@@ -72,7 +72,8 @@ final class Call implements Serializable {
   }
 
   Call specialize(SpecializedContext context) {
-    return new Call(setup, name, deterministic, siteOf(context.getCallContext()));
+    Setup zoned = setup.inZoneOf(context.getConfiguration());
+    return new Call(zoned, name, deterministic, siteOf(context.getCallContext()));
   }
 
   /** {@code shown} turns the type of the call's one value into the type that Flink is to see. */

@@ -18,7 +18,8 @@ final class Native {
   }
 
   static {
-    List.of("libicudata.so", "libicuuc.so", "liblanefold_flink.so").forEach(Native::load);
+    List.of("icudata", "icuuc", "icui18n", "re2", "simdjson", "lanefold_flink")
+        .forEach(name -> load("lib" + name + ".so"));
   }
 
   private Native() {}

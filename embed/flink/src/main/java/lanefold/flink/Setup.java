@@ -6,12 +6,14 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.api.config.TableConfigOptions;
 
 /**
  * What a task manager needs to open functions.
@@ -38,7 +40,14 @@ record Setup(List<byte[]> plugins, List<String> settings) implements Serializabl
         .with(
             "parameter.",
             config.getOptional(PipelineOptions.GLOBAL_JOB_PARAMETERS).orElse(Map.of()))
-        .with("file.", config.get(LanefoldOptions.FILES));
+        .with("file.", config.get(LanefoldOptions.FILES))
+        .inZoneOf(config);
+  }
+
+  Setup inZoneOf(ReadableConfig config) {
+    String zone = config.get(TableConfigOptions.LOCAL_TIME_ZONE);
+    boolean isUnset = zone.equals(TableConfigOptions.LOCAL_TIME_ZONE.defaultValue());
+    return with("", Map.of("time_zone", isUnset ? ZoneId.systemDefault().getId() : zone));
   }
 
   Setup with(String prefix, Map<String, String> values) {

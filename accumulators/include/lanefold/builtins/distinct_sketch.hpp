@@ -1,0 +1,69 @@
+#pragma once
+
+#include <vector>
+
+#include <lanefold/archive.hpp>
+#include <lanefold/function.hpp>
+
+namespace lanefold::builtins {
+
+/// HyperLogLog with 2^14 registers. Until they would take less room, it keeps a set of short hashes, and so counts
+/// almost exactly. What it holds depends only on the set of values.
+class DistinctSketch {
+ public:
+  void add(std::uint64_t hash) {
+    const auto rank = static_cast<std::uint32_t>(std::countl_zero(hash << kIndexBits | 1U << (kIndexBits - 1))) + 1;
+    add_code((static_cast<std::uint32_t>(hash >> 32) & ~kRankMask) | rank);
+  }
+  void merge(const DistinctSketch& other);
+  std::int64_t estimate() const;
+
+  void save(Writer& writer) const;
+  void load(Reader& reader);
+  std::size_t heap_bytes() const { return words_.capacity() * sizeof(std::uint32_t); }
+
+ private:
+  static constexpr int kIndexBits = 14;
+  static constexpr std::size_t kRegisters = std::size_t{1} << kIndexBits;
+  static constexpr std::uint32_t kRankMask = 63;
+  static constexpr std::uint32_t kHighestRank = 65 - kIndexBits;
+  static constexpr std::size_t kMostCodes = kRegisters / 16;
+
+  bool has_registers() const { return codes_ > kMostCodes; }
+  const std::uint8_t* registers() const { return reinterpret_cast<const std::uint8_t*>(words_.data()); }
+  /// A code is the top of a hash, which starts with its register's index, and then its rank.
+  void add_code(std::uint32_t code) {
+    if (!has_registers()) return add_to_set(code);
+    if ((code & kRankMask) > registers()[code >> (32 - kIndexBits)]) raise_register(code);
+  }
+  void add_to_set(std::uint32_t code);
+  void raise_register(std::uint32_t code);
+  void start_registers();
+  std::vector<std::uint32_t> codes() const;
+
+  /// An open hash table of codes. Later: the registers, and then how many of them have each rank.
+  std::vector<std::uint32_t> words_;
+  std::size_t codes_ = 0;
+};
+
+/// Of text, or of a value that no word holds. Saved sketches rest on it, so it never changes.
+std::uint64_t hash_of_long(const Datum& value);
+
+struct ApproxCountDistinct {
+  using State = DistinctSketch;
+
+  static void accumulate(State& sketch, const Datum& value) {
+    sketch.add(visit_storage(value.type().storage(), [&]<class T>(T) {
+      if constexpr (MachineNumber<T>) {
+        return static_cast<std::uint64_t>(
+            hash64(Single<std::conditional_t<std::floating_point<T>, double, std::int64_t>>(+value.as<T>())).raw);
+      } else {
+        return hash_of_long(value);
+      }
+    }));
+  }
+  static void merge(State& sketch, const State& other) { sketch.merge(other); }
+  static std::int64_t get_value(const State& sketch) { return sketch.estimate(); }
+};
+
+}  // namespace lanefold::builtins

@@ -1,0 +1,107 @@
+#include <lanefold/builtins/distinct_sketch.hpp>
+
+#include <algorithm>
+#include <numbers>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace lanefold::builtins {
+
+std::uint64_t hash_of_long(const Datum& value) {
+  if (value.type().storage() == Storage::Text)
+    return XXH3_64bits(value.as<std::string_view>().data(), value.as<std::string_view>().size());
+  if (value.type().storage() == Storage::Decimal) {
+    const auto number = value.as<Int128>();
+    return XXH3_64bits(&number, sizeof(number));
+  }
+  Writer writer;
+  writer.write(Value(value).as_key());
+  return XXH3_64bits(writer.bytes().data(), writer.bytes().size());
+}
+
+void DistinctSketch::add_to_set(std::uint32_t code) {
+  if (2 * codes_ >= words_.size()) [[unlikely]] {
+    const std::vector<std::uint32_t> old =
+        std::exchange(words_, std::vector<std::uint32_t>(std::max<std::size_t>(4 * words_.size(), 16)));
+    codes_ = 0;
+    for (const std::uint32_t known : old) {
+      if (known != 0) add_to_set(known);
+    }
+  }
+  const std::size_t mask = words_.size() - 1;
+  std::size_t slot = code >> 6 & mask;
+  while (words_[slot] != 0 && words_[slot] != code) slot = (slot + 1) & mask;
+  codes_ += std::exchange(words_[slot], code) == 0 ? 1 : 0;
+  if (has_registers()) start_registers();
+}
+
+void DistinctSketch::start_registers() {
+  const std::vector<std::uint32_t> old =
+      std::exchange(words_, std::vector<std::uint32_t>(kRegisters / 4 + kRankMask + 1));
+  words_[kRegisters / 4] = kRegisters;
+  codes_ = kMostCodes + 1;
+  for (const std::uint32_t code : old) add_code(code);
+}
+
+void DistinctSketch::raise_register(std::uint32_t code) {
+  std::uint8_t& rank = reinterpret_cast<std::uint8_t*>(words_.data())[code >> (32 - kIndexBits)];
+  --words_[kRegisters / 4 + rank];
+  rank = static_cast<std::uint8_t>(code & kRankMask);
+  ++words_[kRegisters / 4 + rank];
+}
+
+std::vector<std::uint32_t> DistinctSketch::codes() const {
+  std::vector<std::uint32_t> all = words_;
+  std::erase(all, 0);
+  std::ranges::sort(all);
+  return all;
+}
+
+void DistinctSketch::merge(const DistinctSketch& other) {
+  if (!other.has_registers()) {
+    for (const std::uint32_t code : other.words_) {
+      if (code != 0) add_code(code);
+    }
+    return;
+  }
+  if (!has_registers()) start_registers();
+  for (std::uint32_t index = 0; index < kRegisters; ++index)
+    add_code(index << (32 - kIndexBits) | other.registers()[index]);
+}
+
+// Ertl's estimator (2017), which needs no table of biases. Registers at the highest rank take 2^50 values, and so get
+// no correction of their own.
+std::int64_t DistinctSketch::estimate() const {
+  if (!has_registers()) return static_cast<std::int64_t>(codes_);
+  const std::uint32_t* const with_rank = &words_[kRegisters / 4];
+  double sum = 0;
+  for (std::uint32_t rank = kHighestRank; rank > 0; --rank) sum = (sum + with_rank[rank]) / 2;
+  double power = static_cast<double>(with_rank[0]) / kRegisters;
+  double of_empty = power;
+  for (double weight = 1; weight < 0x1p24; weight *= 2) of_empty += (power *= power) * weight;
+  return std::llround(
+      std::min(kRegisters / (2 * std::numbers::ln2) * kRegisters / (sum + kRegisters * of_empty), 0x1p62));
+}
+
+void DistinctSketch::save(Writer& writer) const {
+  writer.write(has_registers());
+  has_registers() ? writer.write_raw({reinterpret_cast<const char*>(registers()), kRegisters}) : writer.write(codes());
+}
+
+void DistinctSketch::load(Reader& reader) {
+  const auto add_saved = [&](std::uint32_t top, std::uint32_t rank) {
+    Reader::require(rank <= kHighestRank && (rank > 0 || has_registers()));
+    add_code(top | rank);
+  };
+  if (!reader.read<bool>()) {
+    for (const std::uint32_t code : reader.read<std::vector<std::uint32_t>>())
+      add_saved(code & ~kRankMask, code & kRankMask);
+    return;
+  }
+  start_registers();
+  for (std::uint32_t index = 0; index < kRegisters; ++index)
+    add_saved(index << (32 - kIndexBits), reader.read<std::uint8_t>());
+}
+
+}  // namespace lanefold::builtins

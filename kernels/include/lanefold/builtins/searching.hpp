@@ -1,0 +1,120 @@
+/// The string functions that look for one text in another.
+#pragma once
+
+#include <lanefold/builtins/strings.hpp>
+
+namespace lanefold::builtins {
+
+/// Of texts of one size. Short ones take two overlapping words rather than a library call.
+[[gnu::always_inline]] inline bool same_text(const char* a, std::string_view b) {
+  const std::size_t size = b.size();
+  const auto same_ends = [&]<class Word>(Word) {
+    const std::size_t last = size - sizeof(Word);
+    return ((load<Word>(a) ^ load<Word>(b.data())) | (load<Word>(a + last) ^ load<Word>(b.data() + last))) == 0;
+  };
+  if (size > 16) return std::memcmp(a, b.data(), size) == 0;
+  if (size >= 8) return same_ends(std::uint64_t{});
+  if (size >= 4) return same_ends(std::uint32_t{});
+  return size >= 2 ? same_ends(std::uint16_t{}) : size == 0 || a[0] == b[0];
+}
+
+/// As `text.find(part)`, but with no call for each byte that could start it, and in linear time.
+std::size_t find_text(std::string_view text, std::string_view part);
+
+inline std::string_view first_code_point(std::string_view text) {
+  std::size_t size = std::min<std::size_t>(text.size(), 1);
+  while (size < text.size() && !starts_code_point(text[size])) ++size;
+  return text.substr(0, size);
+}
+inline std::string_view last_code_point(std::string_view text) {
+  std::size_t start = text.size() - std::min<std::size_t>(text.size(), 1);
+  while (start > 0 && !starts_code_point(text[start])) --start;
+  return text.substr(start);
+}
+
+struct StartsWith {
+  static bool eval(std::string_view text, std::string_view part) {
+    return text.size() >= part.size() && same_text(text.data(), part);
+  }
+};
+
+struct EndsWith {
+  static bool eval(std::string_view text, std::string_view part) {
+    return text.size() >= part.size() && same_text(text.data() + text.size() - part.size(), part);
+  }
+};
+
+/// (part, text, from). Counts code points from 1, and gives 0 if it is not there.
+struct Position {
+  static std::int32_t eval(std::string_view part, std::string_view text, std::int32_t from = 1) {
+    const std::string_view rest = Substring::eval(text, std::max(from, 1)).value_or("");
+    const std::size_t found = find_text(rest, part);
+    if (found == std::string_view::npos || part.empty()) return part.empty() ? 1 : 0;
+    return CharLength::eval({text.data(), rest.data() + found}) + 1;
+  }
+  static std::int32_t eval_ascii(std::string_view part, std::string_view text, std::int32_t from = 1) {
+    if (part.empty()) return 1;
+    const std::size_t skipped = std::min(static_cast<std::size_t>(std::max(from, 1) - 1), text.size());
+    const std::size_t found = find_text(text.substr(skipped), part);
+    return found == std::string_view::npos ? 0 : narrow<std::int32_t>(static_cast<std::int64_t>(skipped + found + 1));
+  }
+};
+
+/// (text, characters). Without them, it takes off spaces.
+template <bool Left, bool Right>
+struct TrimEnds {
+  static std::string_view eval(std::string_view text) {
+    while (Left && text.starts_with(' ')) text.remove_prefix(1);
+    while (Right && text.ends_with(' ')) text.remove_suffix(1);
+    return text;
+  }
+  static std::string_view eval(std::string_view text, std::string_view characters) {
+    while (Left && !text.empty() && characters.contains(first_code_point(text)))
+      text.remove_prefix(first_code_point(text).size());
+    while (Right && !text.empty() && characters.contains(last_code_point(text)))
+      text.remove_suffix(last_code_point(text).size());
+    return text;
+  }
+};
+
+using Trim = TrimEnds<true, true>;
+using LeftTrim = TrimEnds<true, false>;
+using RightTrim = TrimEnds<false, true>;
+
+/// Builds a result from pieces, and refuses one that no column could hold before it takes the memory.
+class TextBuffer {
+ public:
+  void clear() { bytes_.truncate(0); }
+  void add(std::string_view piece) {
+    ColumnBuilder::check_offset(bytes_.size() + piece.size());
+    copy_text(bytes_.extend(piece.size()), piece);
+  }
+  std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
+
+ private:
+  Buffer bytes_;
+};
+
+/// (text, part, replacement). As in Java, an empty part is found around each character.
+class Replace {
+ public:
+  std::string_view eval(std::string_view text, std::string_view part, std::string_view replacement);
+
+ private:
+  TextBuffer buffer_;
+};
+
+/// (text, separator, index). Counts from 0. An empty separator stands for any white space.
+struct SplitIndex {
+  static std::optional<std::string_view> eval(std::string_view text, std::string_view separator, std::int32_t index) {
+    if (index < 0 || text.empty()) return std::nullopt;
+    for (;; --index) {
+      const std::size_t end = separator.empty() ? text.find_first_of(" \t\n\v\f\r") : find_text(text, separator);
+      if (index == 0) return text.substr(0, end);
+      if (end == std::string_view::npos) return std::nullopt;
+      text.remove_prefix(end + std::max<std::size_t>(separator.size(), 1));
+    }
+  }
+};
+
+}  // namespace lanefold::builtins
