@@ -41,6 +41,7 @@ std::vector<OptionalMethod> optional_methods(std::string_view kind) {
       {"eval_ascii", "HasEvalAscii", " with the parameters of eval", {"scalar"}},
       {"eval_ascii", "HasTableEvalAscii", " with the parameters of eval", {"table"}},
       {"map_ascii", "HasMapAscii", "(char)", {"scalar"}},
+      {"eval_block", "HasEvalBlock", "(const BlockCall&) that gives a bool", {"scalar"}},
       {"eval_short", "HasEvalShort", " on lanes of std::int64_t, for DECIMALs alone", {"scalar"}},
       {"accumulate_early",
        "HasAccumulateEarly",

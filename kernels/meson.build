@@ -15,6 +15,8 @@ kernels_lib = static_library(
   'src/builder.cpp',
   'src/builtins/cast.cpp',
   'src/builtins/json.cpp',
+  'src/builtins/nested.cpp',
+  'src/builtins/part_finder.cpp',
   'src/builtins/patterns.cpp',
   'src/builtins/rounding.cpp',
   'src/builtins/searching.cpp',

@@ -37,18 +37,9 @@ void DistinctSketch::add_to_set(std::uint32_t code) {
 }
 
 void DistinctSketch::start_registers() {
-  const std::vector<std::uint32_t> old =
-      std::exchange(words_, std::vector<std::uint32_t>(kRegisters / 4 + kRankMask + 1));
-  words_[kRegisters / 4] = kRegisters;
+  const std::vector<std::uint32_t> old = std::exchange(words_, std::vector<std::uint32_t>(kRegisters / 4));
   codes_ = kMostCodes + 1;
   for (const std::uint32_t code : old) add_code(code);
-}
-
-void DistinctSketch::raise_register(std::uint32_t code) {
-  std::uint8_t& rank = reinterpret_cast<std::uint8_t*>(words_.data())[code >> (32 - kIndexBits)];
-  --words_[kRegisters / 4 + rank];
-  rank = static_cast<std::uint8_t>(code & kRankMask);
-  ++words_[kRegisters / 4 + rank];
 }
 
 std::vector<std::uint32_t> DistinctSketch::codes() const {
@@ -66,18 +57,27 @@ void DistinctSketch::merge(const DistinctSketch& other) {
     return;
   }
   if (!has_registers()) start_registers();
-  for (std::uint32_t index = 0; index < kRegisters; ++index)
-    add_code(index << (32 - kIndexBits) | other.registers()[index]);
+  with_rank_.clear();
+  auto* const own = reinterpret_cast<std::uint8_t*>(words_.data());
+  std::transform(own, own + kRegisters, other.registers(), own,
+                 [](std::uint8_t a, std::uint8_t b) { return std::max(a, b); });
 }
 
 // Ertl's estimator (2017), which needs no table of biases. Registers at the highest rank take 2^50 values, and so get
 // no correction of their own.
 std::int64_t DistinctSketch::estimate() const {
   if (!has_registers()) return static_cast<std::int64_t>(codes_);
-  const std::uint32_t* const with_rank = &words_[kRegisters / 4];
+  if (with_rank_.empty()) {
+    // Four tallies, since most registers have one of a few ranks, and each addition would wait for the last.
+    std::array<std::array<std::uint32_t, kRankMask + 1>, 4> tallies{};
+#pragma GCC unroll 4
+    for (std::size_t index = 0; index < kRegisters; ++index) ++tallies[index % 4][registers()[index]];
+    for (std::size_t rank = 0; rank <= kRankMask; ++rank)
+      with_rank_.push_back(tallies[0][rank] + tallies[1][rank] + tallies[2][rank] + tallies[3][rank]);
+  }
   double sum = 0;
-  for (std::uint32_t rank = kHighestRank; rank > 0; --rank) sum = (sum + with_rank[rank]) / 2;
-  double power = static_cast<double>(with_rank[0]) / kRegisters;
+  for (std::uint32_t rank = kHighestRank; rank > 0; --rank) sum = (sum + with_rank_[rank]) / 2;
+  double power = static_cast<double>(with_rank_[0]) / kRegisters;
   double of_empty = power;
   for (double weight = 1; weight < 0x1p24; weight *= 2) of_empty += (power *= power) * weight;
   return std::llround(

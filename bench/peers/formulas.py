@@ -41,6 +41,8 @@ def _black_scholes(spot: float, strike: float, years: float, rate: float, volati
 
 _UPPER = "(log(spot / strike) + rate * years) / (volatility * sqrt(years)) + 0.5 * volatility * sqrt(years)"
 _CHURN = "1 / (1 + exp(0.04e0 * visits + 0.002e0 * spot + CASE WHEN is_member THEN 0.8e0 ELSE 0e0 END - 1.5e0))"
+#: DuckDB makes a join of an IN so long, which loses the order of rows.
+_ANY_OF = " OR ".join(f"visits = {number}" for number in (3, 5, 8, 13, 21))
 _PATTERN = "([a-f]+)-([0-9]+)"
 
 #: Each with its target, and on 6M rows.
@@ -234,7 +236,7 @@ BUILT_INS = {
     ),
     "least": Spellings("x y", "least(x, y)", polars=pl.min_horizontal("x", "y")),
     "greatest": Spellings("x y z", "greatest(x, y, z)", polars=pl.max_horizontal("x", "y", "z")),
-    "in": Spellings("visits", "visits IN (3, 5, 8, 13, 21)", polars=c("visits").is_in([3, 5, 8, 13, 21])),
+    "in": Spellings("visits", "visits IN (3, 5, 8, 13, 21)", duckdb=_ANY_OF, polars=c("visits").is_in([3, 5, 8, 13, 21])),
 }
 
 ALL = {name: spellings for name, (_, spellings) in NAMED.items()} | BUILT_INS

@@ -12,8 +12,7 @@ void* BlockReader::scratch(const Column& column, std::size_t rows) {
 Block BlockReader::read(const Column& column, std::size_t first, std::size_t rows) {
   Block block{&column.type};
   const Storage storage = column.type.storage();
-  if (column.encoding == Encoding::Dictionary || storage == Storage::Cell)
-    return read_indirect(block, column, first, rows);
+  if (column.encoding == Encoding::Dictionary) return read_indirect(block, column, first, rows);
   if (column.validity != nullptr) {
     copy_bits(column.validity, column.offset + first, rows, validity_.data());
     if (!all_rows(validity_.data(), rows)) block.validity = validity_.data();
@@ -25,6 +24,10 @@ Block BlockReader::read(const Column& column, std::size_t first, std::size_t row
     copy_bits(column.values, column.offset + first, rows, bits.data());
     unpack_bits(bits.data(), rows, scratch(column, rows));
     block.values = values_.data();
+  } else if (storage == Storage::Cell) {
+    void* const cells = scratch(column, rows);
+    for (std::size_t i = 0; i < rows; ++i) store(cells, i, Cell{&column, first + i});
+    block.values = cells;
   } else {
     block.values = static_cast<const char*>(column.values) + (column.offset + first) * width(storage);
   }

@@ -292,7 +292,7 @@ def built_ins():
     show(texts.select(*replaced, *found, *parts, text.try_cast(DataTypes.INT())))
 
     time = col("t")
-    written = t_env.from_elements([("2024-01-31 23:10:05.123",), ("1969-12-28 12:00:00",), ("soon",)], ["s"])
+    written = t_env.from_elements([("2024-01-31 23:10:05.123",), ("1975-12-28 12:00:00",), ("soon",)], ["s"])
     times = written.select(to_timestamp(text).alias("t"))
     leap_day = to_timestamp("2024-02-29 23:30:00")
     units = TimeIntervalUnit.QUARTER, TimeIntervalUnit.WEEK, TimeIntervalUnit.HOUR

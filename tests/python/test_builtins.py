@@ -164,11 +164,33 @@ def texts():
         ("position('aaab aa', s)", "instr(s, 'aaab aa')"),
         ("starts_with(s, part) OR ends_with(s, part)", None),
         ("split_index(s, part, 2)", "string_split(s, part)[3]"),
+        ("s LIKE '%ab%'", None),
+        ("s LIKE 'a%é_%ab %'", None),
+        ("replace(s, 'aa', part) || replace(s, 'a éa', '')", None),
+        ("split_index(s, 'ab', 1)", "string_split(s, 'ab')[2]"),
+        ("POSITION('b, a' IN regexp_replace(s, '[é😀]', ''))", "instr(regexp_replace(s, '[é😀]', '', 'g'), 'b, a')"),
         ("greatest(part, pattern, 'a') || least(part, pattern)", None),
     ],
 )
 def test_texts(texts, ours, theirs):
     assert_scalar(texts, ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("ARRAY[distance, flight, n]", "[distance, flight, n]"),
+        ("ARRAY[dep_delay, arr_delay]", "[dep_delay, arr_delay]"),
+        ("ARRAY[dep_delay, air_time][n % 5 - 1]", "CASE n % 5 WHEN 2 THEN dep_delay WHEN 3 THEN air_time END"),
+        ("row(tailnum, dep_delay, n > 5)", "{'f0': tailnum, 'f1': dep_delay, 'f2': n > 5}"),
+        ("greatest(distance, flight, n) - least(distance, flight, n, 1000)", None),
+        ("dep_delay IN (0, -1, 7)", None),
+        ("TRY_CAST(substring(tailnum, 2, 4) AS SMALLINT)", None),
+        ("TRY_CAST(CAST(n * n AS STRING) AS INT)", None),
+    ],
+)
+def test_nested_values_and_choices(flights, ours, theirs):
+    assert_scalar(flights, ours, theirs)
 
 
 def test_json_values():
@@ -228,7 +250,7 @@ def test_what_pyflink_has_and_lanefold_lacks_says_what_to_use():
         (lambda: lanefold.table.StreamTableEnvironment, "Use TableEnvironment"),
         (lambda: environment.use_catalog, "Use DuckDB or Flink"),
         (lambda: environment.from_elements([1]).print_explain, "Use explain"),
-        (lambda: DataTypes.MAP(DataTypes.INT(), DataTypes.INT()), "Use an ARRAY of ROWs"),
+        (lambda: DataTypes.MULTISET, "Use an ARRAY of ROWs"),
     ]:
         with pytest.raises(NotImplementedError, match=advice):
             ask()

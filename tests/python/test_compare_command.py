@@ -148,9 +148,8 @@ def test_bad_input_gets_one_line(small, tmp_path):
 def test_an_ambiguous_file_is_refused_with_the_way_out(tmp_path, name, text, cause, options, expected):
     (tmp_path / name).write_text(text)
     assert cause in refusal("compare", tmp_path / name, "--call", "max(v)")
-    assert (
-        run_command("compare", tmp_path / name, "--call", "max(v)", *options).stdout.splitlines()[1].strip() == expected
-    )
+    call = [] if "--call" in options else ["--call", "max(v)"]
+    assert run_command("compare", tmp_path / name, *call, *options).stdout.splitlines()[1].strip() == expected
 
 
 def test_blank_rows_are_skipped_and_twin_keys_pointed_out(tmp_path):

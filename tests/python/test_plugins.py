@@ -63,7 +63,7 @@ def test_an_edited_function_is_rebuilt_and_its_bug_is_found(scaffold, tmp_path):
 def test_a_plugin_for_another_abi_is_refused(tmp_path):
     (tmp_path / "old.c").write_text("int lanefold_plugin_abi(void) { return 0; }")
     subprocess.run(["cc", "-shared", "-fPIC", "old.c", "-o", "old.so"], cwd=tmp_path, check=True)
-    assert "was built for ABI version 0, but this is version 3" in refusal("list", "--plugin", tmp_path / "old.so")
+    assert "was built for ABI version 0, but this is version 4" in refusal("list", "--plugin", tmp_path / "old.so")
 
 
 def test_new_and_build_refuse_bad_names(scaffold, tmp_path):

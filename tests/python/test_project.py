@@ -60,5 +60,5 @@ def test_the_docs_examples_are_real(page):
             assert any(without_layout(code) in source for source in sources), code
     if page.name != "duckdb.md":
         run_python_examples(page)
-    for target in re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text()):
+    for target in re.findall(r"\]\((?!https:)([^)#]+)[^)]*\)", page.read_text()):
         assert (page.parent / target).exists(), target

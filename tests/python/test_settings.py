@@ -83,7 +83,7 @@ def test_durations_are_spelt_as_in_flink(text, seconds):
         ("table.exec.state.tll", "1 s", "does not have the setting"),
         ("lanefold.backed", "row", "does not have the setting"),
         ("table.exec.mini-batch.enabled", "yes", "must be true or false"),
-        ("table.local-time-zone", "Europe/Berlin", "can only be UTC"),
+        ("table.local-time-zone", "Europe/Atlantis", "time zone"),
         ("table.exec.legacy-cast-behaviour", "ENABLED", "can only be disabled"),
         ("table.exec.emit.early-fire.enabled", "true", "can only be false"),
         ("table.exec.source.idle-timeout", "10 s", "can only be 0"),

@@ -17,7 +17,7 @@
 namespace lanefold {
 
 /// Plug-ins share C++ structs and inline code with their host. Raise this whenever either changes.
-inline constexpr int kPluginAbi = 3;
+inline constexpr int kPluginAbi = 4;
 
 enum class FunctionKind : std::uint8_t { Scalar, Table, Aggregate, TableAggregate };
 std::string_view to_string(FunctionKind kind);

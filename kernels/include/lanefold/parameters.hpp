@@ -88,6 +88,8 @@ struct BlockRow {
       return block.get<P>(row);
     } else if constexpr (kIsInstance<P, std::optional>) {
       return has_row(block.validity, row) ? P(get<typename P::value_type>(index)) : P();
+    } else if constexpr (kIsInstance<P, ArrayView>) {
+      return P(block.get<Cell>(row));
     } else {
       return from_datum<P>(block.at(row));
     }

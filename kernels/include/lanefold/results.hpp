@@ -153,6 +153,26 @@ template <class R, class Make>
   }
 }
 
+/// What a scalar function's `eval_block` is given. It appends a result for each row and gives true, or leaves all of
+/// them to `eval`.
+struct BlockCall {
+  std::span<const Block> arguments;
+  std::size_t rows;
+  const std::uint64_t* wanted;  ///< The other rows must be NULL, and never fail. Null if all are wanted.
+  ColumnBuilder* out;
+
+  template <class T>
+  T get(std::size_t argument, std::size_t row) const {
+    return arguments[argument].get<T>(row);
+  }
+  /// Appends `make(row)` for each row that is wanted.
+  template <class R, class Make>
+  [[gnu::flatten]] bool write(Make make) const {
+    write_results<R>(*out, rows, wanted, make);
+    return true;
+  }
+};
+
 /// The columns that a table function or a table aggregate gives for its result type: a ROW's fields, or else one.
 std::vector<Field> output_fields(const Type& result, const std::string& function);
 

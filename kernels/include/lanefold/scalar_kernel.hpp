@@ -91,6 +91,10 @@ concept HasTypeForEach = HasEval<B> || !LaneBodyOf<B>::has_one_type_for_all();
 template <class B>
 concept HasEvalAscii = kHasEvalAscii<typename B::Function, typename B::Parameters>;
 template <class B>
+concept HasEvalBlock = requires(typename B::Function& f, const BlockCall& call) {
+  { f.eval_block(call) } -> std::same_as<bool>;
+};
+template <class B>
 concept HasMapAscii = std::is_same_v<typename B::Parameters, std::tuple<std::string_view>> &&
                       std::is_same_v<typename B::Result, std::string_view> &&
                       requires(typename B::Function& f, char c) { c = f.map_ascii(c); };
@@ -141,6 +145,9 @@ class TypedScalarKernel final : public ScalarKernel {
   void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
                           ColumnBuilder& out) override {
     auto& function = instance_.function;
+    if constexpr (HasEvalBlock<B>) {
+      if (function.eval_block(BlockCall{arguments, rows, complete, &out})) return;
+    }
     if constexpr (HasMapAscii<B>) {
       if (arguments[0].contiguous && all_ascii(arguments, rows)) {
         const std::string_view text = whole_text(arguments[0], rows);

@@ -83,6 +83,31 @@ bool LikePattern::matches_with_blanks(std::string_view text) const {
   return rest.has_value();
 }
 
+std::string_view LikePattern::needed() const {
+  if (stretches_.size() < 3) return {};
+  auto inner = std::span(stretches_).subspan(1, stretches_.size() - 2) | std::views::join;
+  std::string_view longest;
+  for (const std::string& part : inner) {
+    if (part.size() > longest.size()) longest = part;
+  }
+  return longest;
+}
+
+bool LikePattern::asks_no_more() const {
+  return !has_blanks_ && stretches_.size() == 3 && stretches_.front()[0].empty() && stretches_.back()[0].empty();
+}
+
+bool Like::eval_block(const BlockCall& call) {
+  const LikePattern* const pattern = pattern_.literal();
+  if (pattern == nullptr || !finder_.start(call, 0, pattern->needed())) return false;
+  const auto has_needed = [&, needed = pattern->needed()](std::size_t row) {
+    return finder_(call.get<std::string_view>(0, row), needed) != std::string_view::npos;
+  };
+  if (pattern->asks_no_more()) return call.write<bool>(has_needed);
+  return call.write<bool>(
+      [&](std::size_t row) { return has_needed(row) && pattern->matches(call.get<std::string_view>(0, row)); });
+}
+
 void Like::open(const Context& context) {
   if (context.arguments.size() > 2) {
     const Value escape = context.arguments[2].literal.value_or(Value());

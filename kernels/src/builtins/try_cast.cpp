@@ -3,15 +3,13 @@
 namespace lanefold::builtins {
 namespace {
 
-template <class From, class To>
-Datum try_number(const Datum& value, const Type& to) {
-  const auto given = value.as<From>();
+template <class To, class From>
+std::optional<To> try_number(From given) {
   if constexpr (std::is_same_v<From, std::string_view>) {
-    const std::optional<To> number = parse_number<To>(given);
-    return number ? Datum(to, *number) : Datum();
+    return parse_number<To>(given);
   } else {
     const auto result = Convert<To>::marked(Single<From>(given));
-    return result.overflow.any() ? Datum() : Datum(to, result.raw);
+    return result.overflow.any() ? std::nullopt : std::optional<To>(result.raw);
   }
 }
 
@@ -36,8 +34,15 @@ void TryCast::open(const Context& context) {
   if (!context.result.is_number() || !(from.is_number() || from.id == TypeId::String)) return;
   visit_storage(from.storage(), [&]<class From>(From) {
     visit_storage(context.result.storage(), [&]<class To>(To) {
-      if constexpr (IsNumber<To> && (IsNumber<From> || std::is_same_v<From, std::string_view>))
-        typed_ = try_number<From, To>;
+      if constexpr (IsNumber<To> && (IsNumber<From> || std::is_same_v<From, std::string_view>)) {
+        typed_ = [](const Datum& value, const Type& to) {
+          const std::optional<To> number = try_number<To>(value.as<From>());
+          return number ? Datum(to, *number) : Datum();
+        };
+        typed_block_ = [](const BlockCall& call) {
+          return call.write<To>([&](std::size_t row) { return try_number<To>(call.get<From>(0, row)); });
+        };
+      }
     });
   });
 }

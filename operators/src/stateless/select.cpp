@@ -63,7 +63,15 @@ class SelectStage final : public Stage {
 
   void add_whole(const Slice& slice) {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (!is_shared(i)) columns_[i].evaluate_into(slice, out_.columns[i]);
+      if (is_shared(i)) continue;
+      ColumnBuilder& out = out_.columns[i];
+      if (const Storage storage = out.type().storage(); storage != Storage::Text && storage != Storage::Cell) {
+        // A line is read before it can be written, so the next block's results are asked for too.
+        const std::size_t bytes = slice.size * width(storage);
+        out.reserve(slice.size);
+        ahead_.add(static_cast<const char*>(out.extend(0)) + bytes, bytes);
+      }
+      columns_[i].evaluate_into(slice, out);
     }
     out_.size += slice.size;
   }

@@ -20,7 +20,7 @@ class DistinctSketch {
 
   void save(Writer& writer) const;
   void load(Reader& reader);
-  std::size_t heap_bytes() const { return words_.capacity() * sizeof(std::uint32_t); }
+  std::size_t heap_bytes() const { return (words_.capacity() + with_rank_.capacity()) * sizeof(std::uint32_t); }
 
  private:
   static constexpr int kIndexBits = 14;
@@ -34,15 +34,22 @@ class DistinctSketch {
   /// A code is the top of a hash, which starts with its register's index, and then its rank.
   void add_code(std::uint32_t code) {
     if (!has_registers()) return add_to_set(code);
-    if ((code & kRankMask) > registers()[code >> (32 - kIndexBits)]) raise_register(code);
+    std::uint8_t& rank = reinterpret_cast<std::uint8_t*>(words_.data())[code >> (32 - kIndexBits)];
+    const std::uint8_t raised = std::max(rank, static_cast<std::uint8_t>(code & kRankMask));
+    if (!with_rank_.empty()) {
+      --with_rank_[rank];
+      ++with_rank_[raised];
+    }
+    rank = raised;
   }
   void add_to_set(std::uint32_t code);
-  void raise_register(std::uint32_t code);
   void start_registers();
   std::vector<std::uint32_t> codes() const;
 
-  /// An open hash table of codes. Later: the registers, and then how many of them have each rank.
+  /// An open hash table of codes. Later: the registers.
   std::vector<std::uint32_t> words_;
+  /// How many registers have each rank. Kept from the first estimate on, so that a later one takes no pass.
+  mutable std::vector<std::uint32_t> with_rank_;
   std::size_t codes_ = 0;
 };
 

@@ -34,7 +34,7 @@ _INSTEAD = {
         "from_changelog from_changelog_stream": "from_arrow with its row_kind",
         "print_explain": "explain",
         "StreamTableEnvironment": "TableEnvironment",
-        "MAP MULTISET": "an ARRAY of ROWs",
+        "MULTISET": "an ARRAY of ROWs",
         "TIME INTERVAL": "a BIGINT or a TIMESTAMP",
     }.items()
     for name in names.split()

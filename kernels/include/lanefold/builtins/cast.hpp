@@ -127,11 +127,13 @@ class TryCast {
   Datum eval(const Datum& value, std::string_view /*type*/) {
     return typed_ != nullptr ? typed_(value, held_.type()) : through_value(value);
   }
+  bool eval_block(const BlockCall& call) const { return typed_block_ != nullptr && typed_block_(call); }
 
  private:
   Datum through_value(const Datum& value);
 
   Datum (*typed_)(const Datum&, const Type&) = nullptr;  ///< Where no exception is needed to tell of a failure.
+  bool (*typed_block_)(const BlockCall&) = nullptr;
   Cast cast_;
   ColumnBuilder held_{TypeId::Null};
 };

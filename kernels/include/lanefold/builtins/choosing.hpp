@@ -21,10 +21,11 @@ auto comparable(T value) {
 
 /// Of equal values, the first.
 template <bool Highest>
-struct ExtremeOfTwo {
+struct ExtremeOfFew {
   template <Lanes V>
-  static V eval(V a, V b) {
-    return if_else(Highest ? LessThan::eval(a, b) : LessThan::eval(b, a), b, a);
+  static V eval(V best, std::same_as<V> auto... others) {
+    ((best = if_else(Highest ? LessThan::eval(best, others) : LessThan::eval(others, best), others, best)), ...);
+    return best;
   }
 };
 
@@ -37,8 +38,8 @@ struct ExtremeOfMany {
   }
 };
 
-using LeastOfTwo = ExtremeOfTwo<false>;
-using GreatestOfTwo = ExtremeOfTwo<true>;
+using LeastOfFew = ExtremeOfFew<false>;
+using GreatestOfFew = ExtremeOfFew<true>;
 template <class T>
 using Least = ExtremeOfMany<T, false>;
 template <class T>
@@ -76,6 +77,24 @@ class In {
       found = *last_not_above == key;
     }
     return has_null && !found ? std::nullopt : std::optional(found);
+  }
+
+  /// For a few numbers, a pass for each is quicker than a search.
+  bool eval_block(const BlockCall& call) const {
+    if constexpr (MachineNumber<T>) {
+      if (has_null_ || sorted_.empty() || sorted_.size() * sizeof(Key) > 128) return false;
+      const std::size_t rows = call.rows;
+      std::array<Key, kBlockRows> keys;
+      std::array<std::uint8_t, kBlockRows> found{};
+      for (std::size_t row = 0; row < rows; ++row) keys[row] = comparable(call.get<T>(0, row));
+      for (const Key item : sorted_) {
+        for (std::size_t row = 0; row < rows; ++row) found[row] |= static_cast<std::uint8_t>(keys[row] == item);
+      }
+      std::memcpy(call.out->extend(rows), found.data(), rows);
+      call.out->apply_validity(call.wanted, rows);
+      return true;
+    }
+    return false;
   }
 
  private:

@@ -19,6 +19,7 @@ struct MakeRow {
       column.end_nested();
     }};
   }
+  static bool eval_block(const BlockCall& call);
 };
 
 struct MakeArray {
@@ -32,6 +33,7 @@ struct MakeArray {
       column.end_nested();
     }};
   }
+  static bool eval_block(const BlockCall& call);
 };
 
 /// Counts from 1. An index outside the array gives NULL.
@@ -43,6 +45,7 @@ struct At {
   static Datum eval(const ArrayView<Datum>& items, std::int64_t index) {
     return index < 1 || std::cmp_greater(index, items.size()) ? Datum() : items[static_cast<std::size_t>(index - 1)];
   }
+  static bool eval_block(const BlockCall& call);
 };
 
 struct Cardinality {

@@ -33,6 +33,11 @@ class LikePattern {
     return true;
   }
 
+  /// A text that every match has in it, between its first % and its last.
+  std::string_view needed() const;
+  /// Whether no more is asked for than that.
+  bool asks_no_more() const;
+
  private:
   /// What stands between two %, as texts with a _ between each two.
   using Stretch = std::vector<std::string>;
@@ -50,8 +55,10 @@ class Like {
   bool eval(std::string_view text, std::string_view pattern, std::string_view /*escape*/ = {}) {
     return pattern_.of(pattern, std::string_view(escape_)).matches(text);
   }
+  bool eval_block(const BlockCall& call);
 
  private:
+  PartFinder finder_;
   Compiled<LikePattern> pattern_;
   std::string escape_;
 };

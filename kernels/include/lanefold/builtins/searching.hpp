@@ -1,25 +1,10 @@
 /// The string functions that look for one text in another.
 #pragma once
 
+#include <lanefold/builtins/part_finder.hpp>
 #include <lanefold/builtins/strings.hpp>
 
 namespace lanefold::builtins {
-
-/// Of texts of one size. Short ones take two overlapping words rather than a library call.
-[[gnu::always_inline]] inline bool same_text(const char* a, std::string_view b) {
-  const std::size_t size = b.size();
-  const auto same_ends = [&]<class Word>(Word) {
-    const std::size_t last = size - sizeof(Word);
-    return ((load<Word>(a) ^ load<Word>(b.data())) | (load<Word>(a + last) ^ load<Word>(b.data() + last))) == 0;
-  };
-  if (size > 16) return std::memcmp(a, b.data(), size) == 0;
-  if (size >= 8) return same_ends(std::uint64_t{});
-  if (size >= 4) return same_ends(std::uint32_t{});
-  return size >= 2 ? same_ends(std::uint16_t{}) : size == 0 || a[0] == b[0];
-}
-
-/// As `text.find(part)`, but with no call for each byte that could start it, and in linear time.
-std::size_t find_text(std::string_view text, std::string_view part);
 
 inline std::string_view first_code_point(std::string_view text) {
   std::size_t size = std::min<std::size_t>(text.size(), 1);
@@ -45,7 +30,8 @@ struct EndsWith {
 };
 
 /// (part, text, from). Counts code points from 1, and gives 0 if it is not there.
-struct Position {
+class Position {
+ public:
   static std::int32_t eval(std::string_view part, std::string_view text, std::int32_t from = 1) {
     const std::string_view rest = Substring::eval(text, std::max(from, 1)).value_or("");
     const std::size_t found = find_text(rest, part);
@@ -58,6 +44,10 @@ struct Position {
     const std::size_t found = find_text(text.substr(skipped), part);
     return found == std::string_view::npos ? 0 : narrow<std::int32_t>(static_cast<std::int64_t>(skipped + found + 1));
   }
+  bool eval_block(const BlockCall& call);
+
+ private:
+  PartFinder finder_;
 };
 
 /// (text, characters). Without them, it takes off spaces.
@@ -99,22 +89,38 @@ class TextBuffer {
 class Replace {
  public:
   std::string_view eval(std::string_view text, std::string_view part, std::string_view replacement);
+  bool eval_block(const BlockCall& call);
 
  private:
+  std::string_view replaced(std::string_view text, std::string_view part, std::string_view replacement,
+                            const auto& find);
+
+  PartFinder finder_;
   TextBuffer buffer_;
 };
 
 /// (text, separator, index). Counts from 0. An empty separator stands for any white space.
-struct SplitIndex {
+class SplitIndex {
+ public:
   static std::optional<std::string_view> eval(std::string_view text, std::string_view separator, std::int32_t index) {
+    return piece(text, separator, index, find_text);
+  }
+  bool eval_block(const BlockCall& call);
+
+ private:
+  template <class Find>
+  static std::optional<std::string_view> piece(std::string_view text, std::string_view separator, std::int32_t index,
+                                               const Find& find) {
     if (index < 0 || text.empty()) return std::nullopt;
     for (;; --index) {
-      const std::size_t end = separator.empty() ? text.find_first_of(" \t\n\v\f\r") : find_text(text, separator);
+      const std::size_t end = separator.empty() ? text.find_first_of(" \t\n\v\f\r") : find(text, separator);
       if (index == 0) return text.substr(0, end);
       if (end == std::string_view::npos) return std::nullopt;
       text.remove_prefix(end + std::max<std::size_t>(separator.size(), 1));
     }
   }
+
+  PartFinder finder_;
 };
 
 }  // namespace lanefold::builtins
