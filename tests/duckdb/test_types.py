@@ -20,7 +20,7 @@ WHOLE = {
     *("dec_4_1", "dec_9_4", "dec_18_6", "varchar", "blob", "date"),
     *("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp_tz", "timestamp_tz_ns"),
 }
-REFUSAL = "does not fit|more than the 38 digits|a type that lanefold lacks|cannot take|has no overload"
+REFUSAL = "does not fit|more than the 38 digits|a type that lanefold lacks|cannot take|has no overload|nested_types"
 INTEGERS = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"]
 EXACT = [*INTEGERS, *(f"U{name}" for name in INTEGERS), "BIGNUM", "DECIMAL(4,1)", "DECIMAL(18,3)", "DECIMAL(38,30)"]
 

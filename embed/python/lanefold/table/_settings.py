@@ -108,6 +108,11 @@ class Settings:
         self._blank_jobs: dict[bool, _native.Job] = {}
         self.streaming = streaming
         self.time_zone = values.get(LOCAL_TIME_ZONE, "UTC").strip()
+        if LOCAL_TIME_ZONE in values:
+            try:
+                _native.Job(time_zone=self.time_zone)
+            except _native.Error as error:
+                raise _native.Error(f"{LOCAL_TIME_ZONE}: {error}") from None
         in_mini_batches = self._flag("table.exec.mini-batch.enabled") and streaming
         self.mini_batch_size = self._count("table.exec.mini-batch.size", 8192) if in_mini_batches else None
         self.max_column_width = self._count("table.display.max-column-width", 30)
