@@ -79,7 +79,7 @@ std::int64_t DistinctSketch::estimate() const {
   for (std::uint32_t rank = kHighestRank; rank > 0; --rank) sum = (sum + with_rank_[rank]) / 2;
   double power = static_cast<double>(with_rank_[0]) / kRegisters;
   double of_empty = power;
-  for (double weight = 1; weight < 0x1p24; weight *= 2) of_empty += (power *= power) * weight;
+  for (int weight = 1; weight < 1 << 24; weight *= 2) of_empty += (power *= power) * weight;
   return std::llround(
       std::min(kRegisters / (2 * std::numbers::ln2) * kRegisters / (sum + kRegisters * of_empty), 0x1p62));
 }

@@ -7,7 +7,14 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-_RANGES: dict[str, tuple[float, float]] = {"x": (0, 10), "y": (0, 3), "z": (-5, 5), "spot": (50, 150), "strike": (50, 150), "years": (0.1, 3)}
+_RANGES: dict[str, tuple[float, float]] = {
+    "x": (0, 10),
+    "y": (0, 3),
+    "z": (-5, 5),
+    "spot": (50, 150),
+    "strike": (50, 150),
+    "years": (0.1, 3),
+}
 _RANGES |= {"rate": (0, 0.1), "volatility": (0.05, 0.6)}
 _LETTERS = np.frombuffer(b"aabcdeefghiklmnoprstu0123456789-- ", np.uint8)
 _VOCABULARY = 50_000

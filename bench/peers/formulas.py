@@ -236,7 +236,9 @@ BUILT_INS = {
     ),
     "least": Spellings("x y", "least(x, y)", polars=pl.min_horizontal("x", "y")),
     "greatest": Spellings("x y z", "greatest(x, y, z)", polars=pl.max_horizontal("x", "y", "z")),
-    "in": Spellings("visits", "visits IN (3, 5, 8, 13, 21)", duckdb=_ANY_OF, polars=c("visits").is_in([3, 5, 8, 13, 21])),
+    "in": Spellings(
+        "visits", "visits IN (3, 5, 8, 13, 21)", duckdb=_ANY_OF, polars=c("visits").is_in([3, 5, 8, 13, 21])
+    ),
 }
 
 ALL = {name: spellings for name, (_, spellings) in NAMED.items()} | BUILT_INS

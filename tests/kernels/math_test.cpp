@@ -123,8 +123,10 @@ TEST_CASE("a power or a logarithm that a DOUBLE holds is exact") {
   std::vector<Value::List> rows;
   for (int base = -40; base <= 40; ++base) {
     double power = 1;
-    for (int exponent = 0; exponent < 60 && std::abs(power) < 0x1p53; ++exponent, power *= base)
+    for (int exponent = 0; exponent < 60 && std::abs(power) < 0x1p53; ++exponent) {
       rows.push_back({base, exponent, power});
+      power *= base;
+    }
   }
   const std::string all_hold =
       "power(b, e) = p AND (b <> 10 OR log10(p) = e) AND (b <> 2 OR log2(p) = e) AND (b < 0 OR e <> 2 OR power(p, 0.5) "

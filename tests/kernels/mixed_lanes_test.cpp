@@ -8,23 +8,24 @@ namespace {
 constexpr std::array kMachineTypes{"BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE"};
 
 /// By the C++ compiler's own conversions. Nothing if it does not fit.
+template <class To, class From>
+std::optional<Value> converted_number(const From& x) {
+  if constexpr (MachineNumber<From> && MachineNumber<To>) {
+    if constexpr (std::signed_integral<To>) {
+      if (!(std::abs(static_cast<double>(x)) < 1e30) ||
+          static_cast<Int128>(x) != static_cast<To>(static_cast<Int128>(x)))
+        return std::nullopt;
+    }
+    if (std::isinf(static_cast<double>(static_cast<To>(x))) && std::isfinite(static_cast<double>(x)))
+      return std::nullopt;
+    return static_cast<To>(x);
+  }
+  return std::nullopt;
+}
+
 std::optional<Value> converted(const Value& value, const Type& to) {
   return std::visit(
-      [&]<class From>(const From& x) {
-        return visit_storage(to.storage(), [&]<class To>(To) -> std::optional<Value> {
-          if constexpr (MachineNumber<From> && MachineNumber<To>) {
-            if constexpr (std::signed_integral<To>) {
-              if (!(std::abs(static_cast<double>(x)) < 1e30) ||
-                  static_cast<Int128>(x) != static_cast<To>(static_cast<Int128>(x)))
-                return std::nullopt;
-            }
-            if (std::isinf(static_cast<double>(static_cast<To>(x))) && std::isfinite(static_cast<double>(x)))
-              return std::nullopt;
-            return static_cast<To>(x);
-          }
-          return std::nullopt;
-        });
-      },
+      [&](const auto& x) { return visit_storage(to.storage(), [&]<class To>(To) { return converted_number<To>(x); }); },
       value.variant());
 }
 

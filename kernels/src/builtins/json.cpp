@@ -23,7 +23,7 @@ struct JsonValue::Parsers {
     auto document = lazy.iterate(padded.data(), size, padded.size());
     const auto scalar = [&](auto& value) -> std::optional<std::string_view> {
       using enum simdjson::ondemand::json_type;
-      simdjson::ondemand::json_type type{};
+      simdjson::ondemand::json_type type = null;
       std::string_view text;
       if (value.type().get(type) != simdjson::SUCCESS || type == array || type == object || type == null)
         return std::nullopt;

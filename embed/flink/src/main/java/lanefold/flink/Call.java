@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.api.TableException;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.conversion.DataStructureConverters;
@@ -72,8 +73,15 @@ final class Call implements Serializable {
   }
 
   Call specialize(SpecializedContext context) {
-    Setup zoned = setup.inZoneOf(context.getConfiguration());
-    return new Call(zoned, name, deterministic, siteOf(context.getCallContext()));
+    return new Call(setupFor(context), name, deterministic, siteOf(context.getCallContext()));
+  }
+
+  private Setup setupFor(SpecializedContext context) {
+    try {
+      return setup.inZoneOf(context.getConfiguration());
+    } catch (TableException e) {
+      return setup; // Flink shows an aggregate no configuration.
+    }
   }
 
   /** {@code shown} turns the type of the call's one value into the type that Flink is to see. */
