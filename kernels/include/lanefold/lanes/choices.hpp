@@ -52,8 +52,10 @@ auto if_else(Condition<Ops> condition, Yes yes, No no) {
     return if_else(condition, lanes::Common<lanes::Common<Pack<Ops>, Yes>, No>(yes), no);
   } else {
     using V = lanes::Common<Yes, No>;
+    // NOLINTBEGIN(performance-unnecessary-copy-initialization): each converts, unless it has the type already
     const V a = yes;
     const V b = no;
+    // NOLINTEND(performance-unnecessary-copy-initialization)
     const auto [mask, marks] = condition.template on<typename V::Ops>();
     return V(V::Ops::select(mask, a.raw, b.raw), marks | V::Overflow::select(mask, a.overflow, b.overflow));
   }
