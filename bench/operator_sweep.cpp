@@ -41,6 +41,9 @@ std::vector<std::pair<std::string, Query>> operators_for(const Expression& call,
                            {"RANGE", Over{{"k"}, {call}, time, FrameUnit::Range, kTicks}},
                            {"unbounded", Over{{"k"}, {call}, time}}});
   }
+  // These would give all of a key's values for each of its rows, which grows with the square of the input.
+  if (info.name == "array_agg" || info.name == "listagg")
+    std::erase_if(all, [](const auto& one) { return one.first == "per row" || one.first == "unbounded"; });
   return all;
 }
 

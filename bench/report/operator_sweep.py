@@ -11,7 +11,7 @@ DEAR_NS = 200
 
 #: The first whose pattern is found in "input: call | operator" gives the reason.
 _REASONS = {
-    r"(array_agg|listagg).*(per|ROWS|RANGE|unbounded|sliding)": "Each result holds every value of its group or frame.",
+    r"(array_agg|listagg).*(per|ROWS|RANGE|sliding)": "Each result holds every value of its group or frame.",
     r"(median|percentile).*sliding": "Each window copies all its values, and selects among them.",
     r"(median|percentile).*(per|ROWS|RANGE|unbounded)|retractions: (median|percentile)": (
         "Each change searches and shifts a sorted run."
