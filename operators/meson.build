@@ -67,6 +67,7 @@ operators_lib = static_library(
   'src/settings.cpp',
   'src/sort.cpp',
   'src/stage.cpp',
+  'src/state/crew.cpp',
   'src/state/envelope.cpp',
   'src/state/snapshot.cpp',
   'src/state/state_file.cpp',

@@ -142,6 +142,24 @@ TEST_CASE("a failed operator works again once it is restored, and one that canno
         Mentions{"has no save and load"});
 }
 
+TEST_CASE("one large part is sealed and checked by threads as by one") {
+  std::vector<Value::List> rows;
+  for (std::int64_t key = 0; key < 30'000; ++key) rows.push_back({key % 3, std::to_string(key) + std::string(90, 'x')});
+  const Table input = table("k BIGINT, v STRING", rows);
+  std::vector<Lines> saved;
+  for (const std::size_t threads : {1U, 3U}) {
+    Job job{.threads = threads};
+    Operator op(catalog(), job, input.schema, {Aggregate{{}, {"count(DISTINCT v)", "sum(DISTINCT k)"}}});
+    op.push(input.batches[0], kDrop);
+    Lines parts = saved.emplace_back(op.save({1}));
+    op.restore(parts);
+    parts[0][2'500'000] ^= 1;
+    CHECK(error_of([&] { op.restore(parts); }) == Mentions{"checksum"});
+    CHECK(lines({op.output_schema(), run(op, {})}) == Lines{"30000|3"});
+  }
+  CHECK((saved[0] == saved[1]));
+}
+
 TEST_CASE("a state file is replaced whole, or not at all") {
   const auto folder = std::filesystem::temp_directory_path() / ("lanefold-state-" + std::to_string(getpid()));
   std::filesystem::create_directories(folder / "taken");

@@ -74,7 +74,7 @@ std::vector<Batch> run(Operator& op, std::span<const Batch> input);
 BatchStream run_lazily(std::shared_ptr<Operator> op, BatchStream input);
 
 /// Replaces the file in one step: a reader, or a crash, finds either the old state or the new.
-void write_state_file(const std::string& path, std::span<const std::string> parts);
-std::vector<std::string> read_state_file(const std::string& path);
+void write_state_file(const std::string& path, std::span<const std::string> parts, std::size_t threads = 1);
+std::vector<std::string> read_state_file(const std::string& path, std::size_t threads = 1);
 
 }  // namespace lanefold

@@ -46,15 +46,11 @@ void check_count(std::uint32_t count) {
 /// Work on so many bytes takes about as long as on one row.
 constexpr std::size_t kBytesLikeOneRow = 64;
 
-/// Calls `task(index)` for each index below `count`, on the threads of the first stage that has any.
-void share_out(std::span<const Section> sections, std::size_t count, std::size_t bytes,
-               const std::function<void(std::size_t)>& task) {
-  const PartTask do_part = [&](std::size_t part, std::size_t parts) {
-    for (std::size_t index = count * part / parts; index < count * (part + 1) / parts; ++index) task(index);
-  };
+/// The threads of the first stage that has any.
+Crew crew_of(std::span<const Section> sections) {
   const auto lender = std::ranges::find_if(
       sections, [](const Section& section) { return section.stage != nullptr && section.stage->workers() != nullptr; });
-  lender == sections.end() ? do_part(0, 1) : lender->stage->in_parts(bytes / kBytesLikeOneRow, do_part);
+  return Crew(lender == sections.end() ? nullptr : lender->stage->workers());
 }
 
 /// Collects each key group's bytes. Threads write pieces of their own, which are joined when they are sealed.
@@ -77,13 +73,15 @@ class PartWriter {
   }
 
   std::vector<std::string> sealed(std::span<const Section> sections) {
-    std::size_t bytes = 0;
-    for (const Writer& writer : pieces_ | std::views::join) bytes += writer.bytes().size();
+    std::vector<std::size_t> sizes(groups_.count);
+    for (const std::vector<Writer>& piece : pieces_) {
+      for (std::size_t group = 0; group < sizes.size(); ++group) sizes[group] += piece[group].bytes().size();
+    }
     std::vector<std::string> all(groups_.count);
-    share_out(sections, all.size(), bytes, [&](std::size_t group) {
+    crew_of(sections).for_each(sizes, [&](std::size_t group, const Crew& crew) {
       std::vector<std::string_view> payload;
       for (const std::vector<Writer>& piece : pieces_) payload.push_back(piece[group].bytes());
-      all[group] = seal(kMark, payload);
+      all[group] = seal(kMark, payload, crew);
       for (std::vector<Writer>& piece : pieces_) piece[group] = {};
     });
     return all;
@@ -168,7 +166,8 @@ void restore_stage(Stage& stage, std::vector<Reader>& parts) {
   stage.in_parts(bytes / kBytesLikeOneRow, [&](std::size_t thread, std::size_t threads) {
     for (std::size_t i = thread; i < parts.size(); i += threads) runs_of_part[i] = runs_of_entries(parts[i]);
   });
-  auto runs = runs_of_part | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();
+  std::vector<Reader> runs;
+  std::ranges::move(runs_of_part | std::views::join, std::back_inserter(runs));
   Schema schema{stage.key_fields()};
   schema.fields.push_back({"state", TypeId::Bytes});
   while (!runs.empty()) {
@@ -215,10 +214,11 @@ std::vector<std::string> save_stages(std::span<const Section> sections, const Ke
 
 void restore_stages(std::span<const Section> sections, std::span<const std::string> parts) try {
   const std::string identity = identity_of(sections);
-  std::size_t bytes = 0;
-  for (const std::string& part : parts) bytes += part.size();
+  std::vector<std::size_t> sizes(parts.size());
+  std::ranges::transform(parts, sizes.begin(), &std::string::size);
   std::vector<std::string_view> payloads(parts.size());
-  share_out(sections, parts.size(), bytes, [&](std::size_t i) { payloads[i] = unseal(kMark, parts[i]); });
+  crew_of(sections).for_each(sizes,
+                             [&](std::size_t i, const Crew& crew) { payloads[i] = unseal(kMark, parts[i], crew); });
   std::vector<Reader> readers;
   for (const std::string_view payload : payloads) {
     Reader& reader = readers.emplace_back(payload);

@@ -102,9 +102,13 @@ class DistinctLog final : public ValueLog {
     Pairs pairs;
     append(group, words_of(group), pairs);
     pass_on(pairs);
+    // Values are saved in the order of their bytes, which costs far less to find while they are words.
+    if (!numbers_)
+      std::ranges::sort(std::span(pairs.words(), pairs.size()), {},
+                        [](std::uint64_t word) { return std::byteswap(word); });
     write_values(pairs, 0, pairs.size(), values_.cleared());
     auto changes = values_.encoded();
-    std::ranges::sort(changes);
+    if (numbers_) std::ranges::sort(changes);
     save_distinct(changes, inner_.get(), group, writer);
     inner_->reset(group);
   }
