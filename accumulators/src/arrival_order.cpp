@@ -235,7 +235,8 @@ std::string Arrivals::joined() const {
   std::string all;
   const auto* const ledger = std::get_if<Ledger<Value>>(&ledger_);
   if (ledger == nullptr) return all;
-  auto retracted = ledger->retractions() | std::ranges::to<std::map<Value, std::uint64_t>>();
+  std::map<Value, std::uint64_t> retracted;
+  std::ranges::copy(ledger->retractions(), std::inserter(retracted, retracted.end()));
   for (const Value& item : ledger->items()) {
     const auto found = retracted.find(item);
     found != retracted.end() && found->second > 0 ? static_cast<void>(--found->second)

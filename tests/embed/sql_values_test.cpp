@@ -11,7 +11,7 @@ namespace {
 std::string after_merging_and_retracting(const std::string& name, const std::vector<Argument>& constants,
                                          const Value::List& retracted) {
   std::vector<Argument> arguments{{TypeId::BigInt}};
-  arguments.append_range(constants);
+  std::ranges::copy(constants, std::back_inserter(arguments));
   Resolution call = catalog().resolve(name, arguments);
   call.context.updating = true;
   sql::GroupValues states(call, Job());

@@ -57,7 +57,7 @@ TEST_CASE("every cast between numbers and booleans runs on lanes, and converts a
     }
   }
   for (const auto& overload : catalog().overloads("cast")) {
-    const auto is_machine = [](const Type& type) { return std::ranges::contains(kMachineTypes, to_string(type)); };
+    const auto is_machine = [](const Type& type) { return std::ranges::count(kMachineTypes, to_string(type)) > 0; };
     if (is_machine(overload->signature.result) && is_machine(overload->signature.parameters[0].type))
       CHECK(overload->implementation.off_lanes == nullptr);
   }

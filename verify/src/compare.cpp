@@ -88,7 +88,7 @@ Query query_for_all(const Catalog& catalog, const std::vector<Expression>& calls
     if (kind != FunctionKind::Scalar || has_aggregate(catalog, call)) return Aggregate{keys, calls};
   }
   Select select{keys};
-  select.columns.append_range(calls);
+  std::ranges::copy(calls, std::back_inserter(select.columns));
   return select;
 }
 

@@ -42,7 +42,7 @@ class Splitter {
       if (const auto key = keys_.find(to_string(part)); key != keys_.end()) return Expression::column(key->second);
     }
     if (part.kind == Expression::Kind::Column &&
-        !std::ranges::contains(select.columns, ascii_lower(part.name), lower_name))
+        std::ranges::count(select.columns, ascii_lower(part.name), lower_name) == 0)
       throw Error("the column " + quote(part.name) + " must be a key, or stand inside an aggregate");
     for (Expression& child : part.children) child = over_results(std::move(child));
     return part;

@@ -219,7 +219,7 @@ class TimeWindows final : public WindowStage, private PaneExchange {
     for (auto& [number, pane] : panes_) {
       index().write_keys(pane.keys(), out.columns);
       list.panes.insert(list.panes.end(), pane.size(), number);
-      list.slots.append_range(pane.slots());
+      list.slots.insert(list.slots.end(), pane.slots().begin(), pane.slots().end());
     }
     out.size = list.slots.size();
     out.flush([&](Batch keys) { list.keys = std::move(keys); });

@@ -23,7 +23,7 @@ WindowStage::WindowStage(Binder& binder, const Window& query, const char* merges
     output_.fields.push_back({"window_end", clock_->type()});
     if (query.gives_time) output_.fields.push_back({"window_time", clock_->type()});
     time_columns_ = output_.fields.size() - key_columns_;
-    if (!std::ranges::contains(columns_read_, clock_->column())) columns_read_.push_back(clock_->column());
+    if (std::ranges::count(columns_read_, clock_->column()) == 0) columns_read_.push_back(clock_->column());
     identity_ += " on " + query.time->column + " " + to_string(clock_->type());
   }
   identity_ += calls_.identity();
