@@ -8,6 +8,7 @@ suites = {
     'kernels/row_loops_test.cpp',
     'kernels/spare_memory_test.cpp',
     'kernels/times_test.cpp',
+    'kernels/whole_blocks_test.cpp',
   ],
   'accumulators': ['accumulators/exactness_test.cpp', 'accumulators/leaders_test.cpp', 'accumulators/statistics_test.cpp'],
   'operators': [

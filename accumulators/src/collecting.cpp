@@ -3,18 +3,30 @@
 namespace lanefold::builtins {
 namespace {
 
-/// Room at the end, which `fill` writes, giving where it stopped.
-void append_filled(std::string& items, std::size_t most, auto fill) {
-  const std::size_t size = items.size();
-  if (size + most > items.capacity()) [[unlikely]]
-    items.reserve(size + most + (size < 256 ? 3 * size : size));
-  items.resize_and_overwrite(size + most, [&](char* all, std::size_t /*room*/) { return fill(all + size) - all; });
+/// Gives the items that are left.
+template <class T>
+std::string_view copy_until_null(std::string_view items, ColumnBuilder& out) {
+  constexpr std::size_t kItemBytes = 1 + sizeof(T);
+  const std::size_t most = items.size() / kItemBytes;
+  void* const values = out.extend(most);
+  std::size_t count = 0;
+  for (; count < most && items[count * kItemBytes] == 1; ++count)
+    store(values, count, load<T>(&items[count * kItemBytes + 1]));
+  out.shrink(most - count);
+  return items.substr(count * kItemBytes);
 }
 
 }  // namespace
 
-void append_item(std::string& items, std::string_view text) {
-  append_filled(items, text.size() + (text.size() < 0x80 ? 2 : 11), [&](char* out) {
+void Items::append_filled(std::size_t most, auto fill) {
+  const std::size_t size = bytes_.size();
+  if (size + most > bytes_.capacity()) [[unlikely]]
+    bytes_.reserve(size + most + (size < 256 ? 3 * size : size));
+  bytes_.resize_and_overwrite(size + most, [&](char* all, std::size_t /*room*/) { return fill(all + size) - all; });
+}
+
+void Items::append(std::string_view text) {
+  append_filled(text.size() + (text.size() < 0x80 ? 2 : 11), [&](char* out) {
     *out++ = 1;
     std::size_t size = text.size();
     for (; size >= 0x80; size >>= 7) *out++ = static_cast<char>(size | 0x80);
@@ -23,26 +35,36 @@ void append_item(std::string& items, std::string_view text) {
   });
 }
 
-void append_item(std::string& items, const Datum& value) {
-  if (value.is_null()) return items.push_back(0);
-  visit_storage(value.type().storage(), [&]<class T>(T) {
-    if constexpr (std::is_same_v<T, std::string_view>) {
-      append_item(items, value.as<T>());
-    } else if constexpr (std::is_same_v<T, Cell>) {
-      Writer writer;
-      writer.write(Value(value));
-      append_item(items, writer.bytes());
-    } else {
-      append_filled(items, 1 + sizeof(T), [number = value.as<T>()](char* out) {
-        *out = 1;
-        if constexpr (std::floating_point<T>) {
-          store(out + 1, 0, canonical_nan(number));
-        } else {
-          store(out + 1, 0, number);
-        }
-        return out + 1 + sizeof(T);
-      });
-    }
+template <class T>
+void Items::append_typed(const Type& type, T value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    append(value);
+  } else if constexpr (std::is_same_v<T, Cell>) {
+    Writer writer;
+    writer.write(Value(Datum(type, value)));
+    append(writer.bytes());
+  } else {
+    if constexpr (std::floating_point<T>) value = canonical_nan(value);
+    append_filled(1 + sizeof(T), [value](char* out) {
+      *out = 1;
+      store(out + 1, 0, value);
+      return out + 1 + sizeof(T);
+    });
+  }
+}
+
+void Items::append(const Datum& value) {
+  if (value.is_null()) return bytes_.push_back(0);
+  visit_storage(value.type().storage(), [&]<class T>(T) { append_typed(value.type(), value.as<T>()); });
+}
+
+void Items::append_block(const BlockStates<Items>& block) {
+  constexpr std::size_t kFewGroups = 256;  // The ends of so many all stay in the nearest cache.
+  visit_storage(block.arguments[0].type->storage(), [&]<class T>(T) {
+    const auto add = [values = block.arguments[0]](Items& items, std::size_t row) {
+      has_row(values.validity, row) ? items.append_typed(*values.type, values.get<T>(row)) : items.bytes_.push_back(0);
+    };
+    block.for_each(add, kFewGroups, [](const Items& items, std::size_t /*row*/) { return items.bytes().end(); });
   });
 }
 
@@ -50,6 +72,7 @@ void AsArray::write(std::string_view items, ColumnBuilder& column) {
   if (items.empty()) return column.append_null();
   ColumnBuilder& out = column.child(0);
   visit_storage(out.type().storage(), [&]<class T>(T) {
+    if constexpr (MachineNumber<T> && !std::is_same_v<T, bool>) items = copy_until_null<T>(items, out);
     for (Reader reader(items); !reader.rest().empty();) {
       if (!reader.read<bool>()) {
         out.append_null();

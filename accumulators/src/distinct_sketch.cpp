@@ -7,17 +7,41 @@
 #include <xxhash.h>
 
 namespace lanefold::builtins {
+namespace {
 
-std::uint64_t hash_of_long(const Datum& value) {
-  if (value.type().storage() == Storage::Text)
-    return XXH3_64bits(value.as<std::string_view>().data(), value.as<std::string_view>().size());
-  if (value.type().storage() == Storage::Decimal) {
-    const auto number = value.as<Int128>();
-    return XXH3_64bits(&number, sizeof(number));
+/// Saved sketches rest on it, so it never changes.
+template <class T>
+std::uint64_t hash_of(const Type& type, T value) {
+  if constexpr (MachineNumber<T>) {
+    return static_cast<std::uint64_t>(
+        hash64(Single<std::conditional_t<std::floating_point<T>, double, std::int64_t>>(+value)).raw);
+  } else if constexpr (std::is_same_v<T, std::string_view>) {
+    return XXH3_64bits(value.data(), value.size());
+  } else if constexpr (std::is_same_v<T, Int128>) {
+    return XXH3_64bits(&value, sizeof(value));
+  } else {
+    Writer writer;
+    writer.write(Value(Datum(type, value)).as_key());
+    return XXH3_64bits(writer.bytes().data(), writer.bytes().size());
   }
-  Writer writer;
-  writer.write(Value(value).as_key());
-  return XXH3_64bits(writer.bytes().data(), writer.bytes().size());
+}
+
+}  // namespace
+
+void ApproxCountDistinct::accumulate(State& sketch, const Datum& value) {
+  visit_storage(value.type().storage(),
+                [&]<class T>(T) { sketch.add_code(State::code_of(hash_of(value.type(), value.as<T>()))); });
+}
+
+void ApproxCountDistinct::accumulate_block(const BlockStates<State>& block) {
+  const Block values = block.arguments[0];
+  std::array<std::uint32_t, kBlockRows> codes;
+  visit_storage(values.type->storage(), [&]<class T>(T) {
+    for (std::size_t row = 0, rows = block.rows; row < rows; ++row)
+      codes[row] = State::code_of(hash_of(*values.type, values.get<T>(row)));
+  });
+  block.for_each([&](State& sketch, std::size_t row) { sketch.add_code(codes[row]); }, 2,
+                 [&](const State& sketch, std::size_t row) { return sketch.place_of(codes[row]); });
 }
 
 void DistinctSketch::add_to_set(std::uint32_t code) {

@@ -51,7 +51,7 @@ class RankedValues<Key>::Sorted {
 
   auto values() const { return runs_ | std::views::join; }
 
-  void insert_all(std::vector<Key>& added) {
+  void insert_all(Added& added) {
     if (!owed.empty()) std::erase_if(added, [&](Key value) { return pay(value); });
     if (added.size() < size / 16 + 2) {
       for (const Key value : added) insert(value);
@@ -124,7 +124,7 @@ class RankedValues<Key>::Sorted {
     index = std::min(index, runs_.size() - 2);
     if (!is_empty && runs_[index].size() + runs_[index + 1].size() > kLongestRun / 2) return true;
     if (current_ == index + 1) step_back();
-    runs_[index].append_range(runs_[index + 1]);
+    std::ranges::copy(runs_[index + 1], std::back_inserter(runs_[index]));
     runs_.erase(run_at(index + 1));
     if (index < current_) --current_;
     return true;
@@ -154,7 +154,7 @@ template <class Key>
 auto RankedValues<Key>::sorted() const -> Sorted& {
   if (!sorted_) sorted_ = std::make_unique<Sorted>();
   if (!added_.empty()) sorted_->insert_all(added_);
-  added_.size() > 64 ? static_cast<void>(added_ = std::vector<Key>()) : added_.clear();
+  added_.size() > 64 ? static_cast<void>(added_ = Added()) : added_.clear();
   return *sorted_;
 }
 
@@ -165,9 +165,9 @@ void RankedValues<Key>::erase(Key value) {
 
 template <class Key>
 void RankedValues<Key>::merge(const RankedValues& other) {
-  added_.append_range(other.added_);
+  added_.insert(added_.end(), other.added_.begin(), other.added_.end());
   if (!other.sorted_) return;
-  added_.append_range(other.sorted_->values());
+  std::ranges::copy(other.sorted_->values(), std::back_inserter(added_));
   for (const auto& [value, times] : other.sorted_->owed) sorted().erase(value, times);
 }
 

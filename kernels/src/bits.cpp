@@ -18,6 +18,11 @@ const RowLoops& row_loops() {
   return loops;
 }
 
+const RowLoops& narrow_row_loops() {
+  static const RowLoops& loops = row_loops(default_isa() == Isa::Avx512 ? Isa::Avx2 : default_isa());
+  return loops;
+}
+
 std::size_t list_rows(const std::uint64_t* bits, std::size_t rows, std::uint32_t* out, std::uint32_t base) {
   return row_loops().list_rows(bits, rows, out, base);
 }

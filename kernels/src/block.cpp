@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <lanefold/row_loops.hpp>
+
 namespace lanefold {
 
 void* BlockReader::scratch(const Column& column, std::size_t rows) {
@@ -28,6 +30,7 @@ Block BlockReader::read(const Column& column, std::size_t first, std::size_t row
     void* const cells = scratch(column, rows);
     for (std::size_t i = 0; i < rows; ++i) store(cells, i, Cell{&column, first + i});
     block.values = cells;
+    block.contiguous = true;
   } else {
     block.values = static_cast<const char*>(column.values) + (column.offset + first) * width(storage);
   }
@@ -47,13 +50,9 @@ Block BlockReader::read_text(Block block, const Column& column, std::size_t firs
     if (size > 0) std::memcpy(text_.data(), column.text + begin, size);
     block.padded = true;
   }
-  const auto cut = [&, text, begin, offsets = column.values, at = column.offset + first]<class Offset>(Offset) {
-    for (std::size_t i = 0; i < rows; ++i) {
-      const auto start = load<Offset>(offsets, at + i);
-      strings[i] = {text + (start - begin), load<Offset>(offsets, at + i + 1) - start};
-    }
-  };
-  column.encoding == Encoding::Large ? cut(std::uint64_t{}) : cut(std::uint32_t{});
+  const std::size_t bytes = column.value_bytes();
+  narrow_row_loops().cut_texts(static_cast<const char*>(column.values) + (column.offset + first) * bytes, bytes, rows,
+                               text, strings);
   block.values = strings;
   block.contiguous = true;
   return block;

@@ -167,10 +167,33 @@ char* ColumnBuilder::append_text_like(const Block& block, std::size_t rows) {
   return text_.extend(whole.size());
 }
 
+char* ColumnBuilder::extend_texts(std::span<const std::uint32_t> ends) {
+  const std::size_t base = text_.size();
+  const std::size_t size = ends.empty() ? 0 : ends.back();
+  check_offset(base + size);
+  void* const offsets = extend(ends.size());
+  for (std::size_t i = 0; i < ends.size(); ++i) store(offsets, i, static_cast<std::uint32_t>(base) + ends[i]);
+  return text_.extend(size);
+}
+
+std::size_t ColumnBuilder::make_room_for_text(std::size_t kept, std::size_t more) {
+  check_offset(kept + more);
+  text_.truncate(kept);
+  text_.reserve(kept + more);
+  return std::min<std::size_t>(text_.capacity() - Buffer::kSlack, std::numeric_limits<std::int32_t>::max());
+}
+
+void ColumnBuilder::reserve_items(std::size_t rows) {
+  for (ColumnBuilder& child : children_) {
+    const std::size_t items = size_ == 0 ? 0 : rows * child.size() / size_;
+    child.reserve(type().id == TypeId::Row ? rows : std::min(items, kMostSpareBytes / sizeof(Int128)));
+  }
+}
+
 void ColumnBuilder::append_block(const Block& block, std::size_t rows) {
   if (is_fixed(type().storage())) {
     std::memcpy(extend(rows), block.values, rows * width_);
-  } else if (block.contiguous) {
+  } else if (block.contiguous && type().storage() == Storage::Text) {
     copy_text(append_text_like(block, rows), whole_text(block, rows));
   } else {
     for (std::size_t row = 0; row < rows; ++row) append(block.at(row));
@@ -318,7 +341,11 @@ PaddedSource::~PaddedSource() {
 
 Column to_plain(const Column& column) {
   ColumnBuilder builder(column.type);
-  for (std::size_t row = 0; row < column.size; ++row) builder.append(column.at(row));
+  BlockReader reader;
+  for (std::size_t first = 0; first < column.size; first += kBlockRows) {
+    const std::size_t rows = std::min(kBlockRows, column.size - first);
+    builder.append_block(reader.read(column, first, rows), rows);
+  }
   return builder.finish();
 }
 

@@ -15,6 +15,12 @@ Rows::Rows(const std::vector<Field>& fields) {
   for (const Field& field : fields) columns.emplace_back(field.type);
 }
 
+void Rows::end_rows(std::span<const std::uint32_t> their_tags) {
+  tags.insert(tags.end(), their_tags.begin(), their_tags.end());
+  total += their_tags.size();
+  if (tags.size() >= limit) drain();
+}
+
 void Rows::add_null_row() {
   for (ColumnBuilder& column : columns) column.append_null();
   end_row();

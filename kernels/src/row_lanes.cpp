@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <lanefold/bits.hpp>
+#include <lanefold/datum.hpp>
 #include <lanefold/isa_entry.hpp>
 #include <lanefold/row_loops.hpp>
 
@@ -145,10 +146,51 @@ std::array<std::int64_t, 2> extremes(const void* numbers, std::size_t count) {
   return {lowest, highest};
 }
 
+void cut_texts(const void* offsets, std::size_t bytes, std::size_t rows, const char* text,
+               std::string_view* __restrict out) {
+  const auto cut = [=]<class Offset>(Offset) {
+    const auto first = load<Offset>(offsets);
+    for (std::size_t i = 0; i < rows; ++i) {
+      const auto start = load<Offset>(offsets, i);
+      out[i] = {text + (start - first), load<Offset>(offsets, i + 1) - start};
+    }
+  };
+  bytes == 4 ? cut(std::uint32_t{}) : cut(std::uint64_t{});
+}
+
+void mark_ends(const char* text, std::size_t places, std::string_view part, std::uint64_t* out) {
+  const char first = part.front();
+  const char last = part.back();
+  const char* const ends = text + part.size() - 1;
+  alignas(64) std::array<std::uint8_t, kBlockRows + 8> marks;
+  for (std::size_t i = 0; i < places; ++i)
+    marks[i] = static_cast<std::uint8_t>(int{text[i] == first} & int{ends[i] == last});
+  store(&marks[places], 0, std::uint64_t{0});
+  pack(marks.data(), places, out);
+}
+
+// Four items at a time, since narrowing the marks to bytes costs more than comparing does.
+void mark_listed(const void* numbers, std::size_t bytes, std::size_t rows, const void* items, std::size_t count,
+                 std::uint8_t* __restrict out) {
+  std::fill_n(out, rows, 0);
+  visit_width(bytes, [=]<class T>(T) {
+    for (std::size_t first = 0; first < count; first += 4) {
+      std::array<T, 4> four{};
+      for (std::size_t i = 0; i < 4; ++i) four[i] = load<T>(items, std::min(first + i, count - 1));
+      for (std::size_t row = 0; row < rows; ++row) {
+        const T x = load<T>(numbers, row);
+        out[row] |=
+            static_cast<std::uint8_t>(int{x == four[0]} | int{x == four[1]} | int{x == four[2]} | int{x == four[3]});
+      }
+    }
+  });
+}
+
 }  // namespace
 
 extern "C" const RowLoops* LANEFOLD_ISA_ENTRY(lanefold_rows, LANEFOLD_ISA)() {
-  static constexpr RowLoops kLoops{pack, unpack, list, count, largest, ascend, never_fall, extremes};
+  static constexpr RowLoops kLoops{pack,       unpack,   list,      count,     largest,    ascend,
+                                   never_fall, extremes, cut_texts, mark_ends, mark_listed};
   return &kLoops;
 }
 

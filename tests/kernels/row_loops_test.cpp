@@ -54,5 +54,42 @@ TEST_CASE_TEMPLATE("one bad offset or index is found wherever it lies, on every 
   }
 }
 
+TEST_CASE_TEMPLATE("listed numbers are marked on every ISA", T, std::int8_t, std::int16_t, std::int32_t, std::int64_t) {
+  const std::vector<T> items{std::numeric_limits<T>::min(), -1, 3, 4, 9, std::numeric_limits<T>::max()};
+  std::vector<T> numbers(1021);
+  for (std::size_t row = 0; row < numbers.size(); ++row)
+    numbers[row] = row % 3 == 0 ? items[row / 3 % 6] : static_cast<T>(std::uint64_t{row % 10} << row % 64);
+  for (const Isa isa : supported_isas()) {
+    for (const std::size_t count : {1U, 4U, 6U}) {
+      std::vector<std::uint8_t> marks(numbers.size(), 1);
+      row_loops(isa).mark_listed(numbers.data(), sizeof(T), numbers.size(), items.data(), count, marks.data());
+      CHECK(std::ranges::equal(marks, numbers, {}, {},
+                               [&](T x) { return std::ranges::count(std::span(items).first(count), x); }));
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("texts are cut and searched alike on every ISA", Offset, std::int32_t, std::int64_t) {
+  Random random(2);
+  std::string text;
+  while (text.size() < kBlockRows + 2) text += "ab\xE9"[below(random, 3)];
+  std::vector<Offset> offsets{7};
+  while (offsets.size() < 100) offsets.push_back(offsets.back() + static_cast<Offset>(below(random, 10)));
+  for (const Isa isa : supported_isas()) {
+    std::vector<std::string_view> cut(offsets.size() - 1);
+    row_loops(isa).cut_texts(offsets.data(), sizeof(Offset), cut.size(), text.data(), cut.data());
+    for (std::size_t i = 0; i < cut.size(); ++i)
+      CHECK(cut[i] == std::string_view(text.data() + offsets[i] - 7, text.data() + offsets[i + 1] - 7));
+    for (const std::size_t places : {1U, 61U, 64U, 1023U, 1024U}) {
+      RowBits found{};
+      RowBits expected{};
+      row_loops(isa).mark_ends(text.data(), places, "a_\xE9", found.data());
+      for (std::size_t i = 0; i < places; ++i)
+        expected[i / 64] |= std::uint64_t{text[i] == 'a' && text[i + 2] == '\xE9'} << i % 64;
+      CHECK((found == expected));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lanefold::test

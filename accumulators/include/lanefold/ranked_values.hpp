@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <lanefold/archive.hpp>
+#include <lanefold/memory.hpp>
 
 namespace lanefold {
 
@@ -39,12 +40,13 @@ class RankedValues {
 
  private:
   class Sorted;
+  using Added = std::vector<Key, GroupAllocator<Key>>;
 
   void make_room();
   Sorted& sorted() const;
 
   // Reading puts values in order, and changes nothing that can be seen.
-  mutable std::vector<Key> added_;
+  mutable Added added_;
   mutable std::unique_ptr<Sorted> sorted_;
   mutable bool was_read_ = false;
 };

@@ -5,6 +5,7 @@
 
 #include <lanefold/accumulator.hpp>
 #include <lanefold/binding.hpp>
+#include <lanefold/block_states.hpp>
 #include <lanefold/frame_stacks.hpp>
 
 namespace lanefold {
@@ -67,6 +68,9 @@ struct InsertOnlyOf<B> {
 /// Only input that cannot retract calls it, so it is looked for in the form that takes such input.
 template <class B, class F = typename InsertOnlyOf<B>::Type>
 concept HasAccumulateEarly = kHasAccumulateEarly<F, typename B::Parameters, typename F::State>;
+
+template <class B, class F = typename InsertOnlyOf<B>::Type>
+concept HasAccumulateBlock = requires(F& f, const BlockStates<typename F::State>& block) { f.accumulate_block(block); };
 
 /// What only a deduced reference can take.
 struct Uncopyable {
@@ -234,6 +238,14 @@ class StateAccumulator final : public Accumulator {
   bool is_distant() const { return capacity_bytes(beside_) >= kPrefetchFromBytes; }
 
   void apply(const GroupRows& rows) override {
+    if constexpr (HasAccumulateBlock<B, typename B::Function>) {
+      if (rows.signs == nullptr) {
+        const GroupId* const groups = rows.groups == nullptr ? kGroupZero.data() : rows.groups;
+        const std::size_t count = kInTable ? table().size() : beside_.size();
+        return instance_.function.accumulate_block(
+            BlockStates<State>{rows.arguments, rows.size, groups, states(), count, rows.ahead});
+      }
+    }
     if constexpr (kInTable) {
       if (rows.groups == nullptr) return apply_to_one(rows);
       if (rows.signs == nullptr) return insert(rows, rows.size, [](std::size_t i) { return i; });

@@ -19,7 +19,7 @@ struct Block {
   const Type* type = nullptr;
   const void* values = nullptr;             ///< Of the type that `visit_storage` names. Arbitrary under a NULL.
   const std::uint64_t* validity = nullptr;  ///< Null if no row is NULL.
-  bool contiguous = false;                  ///< Each string starts where the one before it ends.
+  bool contiguous = false;                  ///< Each string, or each Cell, follows the one before it.
   bool padded = false;                      ///< See kTextPadding.
 
   template <class T>

@@ -11,6 +11,7 @@
 
 #include <lanefold/block.hpp>
 #include <lanefold/column.hpp>
+#include <lanefold/error.hpp>
 #include <lanefold/memory.hpp>
 #include <lanefold/value.hpp>
 
@@ -69,10 +70,11 @@ class ColumnBuilder {
   const Type& type() const { return view_.type; }
   std::size_t size() const { return size_; }
   std::size_t bytes() const;
-  /// Makes room for so many more, whose strings are like those so far.
+  /// Makes room for so many more, whose strings and items are like those so far.
   void reserve(std::size_t rows) {
     values_.reserve(values_.size() + rows * width_);
     if (text_.size() > 0) text_.reserve(std::min(text_.size() + rows * (text_.size() / size_ + 1), kMostSpareBytes));
+    if (!children_.empty()) reserve_items(rows);
   }
 
   template <FixedWidth T>
@@ -82,11 +84,8 @@ class ColumnBuilder {
     ++size_;
   }
   [[gnu::always_inline]] void append(std::string_view text) {
-    const bool padded =
-        reinterpret_cast<std::uintptr_t>(text.data()) - reinterpret_cast<std::uintptr_t>(padded_.data()) <
-        padded_.size();
     char* out = append_text(text.size());
-    padded ? copy_padded_text(out, text) : copy_text(out, text);
+    starts_within(text, padded_) ? copy_padded_text(out, text) : copy_text(out, text);
   }
   /// Strings that start within these bytes may be read kTextPadding bytes on, until the next call.
   void expect_padded(std::string_view bytes) { padded_ = bytes; }
@@ -107,6 +106,35 @@ class ColumnBuilder {
   }
   /// Adds the strings of a contiguous block, and returns their bytes for the caller to fill.
   char* append_text_like(const Block& block, std::size_t rows);
+  /// The same for strings that end so many bytes after the first of them starts.
+  char* extend_texts(std::span<const std::uint32_t> ends);
+  /// For at most kBlockRows rows, appends the text that `make(row, text)` sets, or NULL if that gives false. Failures
+  /// are RowErrors.
+  template <class Make>
+  [[gnu::always_inline]] void append_each_text(std::size_t rows, Make make) {
+    void* const ends = extend(rows);
+    const std::string_view padded = padded_;
+    std::size_t end = text_.size();
+    std::size_t room = make_room_for_text(end, 0);
+    char* start = text_.data();
+    RowBits valid;
+    valid.fill(~std::uint64_t{0});
+    for_each_position(rows, [&](std::size_t row) __attribute__((always_inline)) {
+      if (std::string_view text; make(row, text)) {
+        if (end + text.size() > room) [[unlikely]] {
+          room = make_room_for_text(end, text.size());
+          start = text_.data();
+        }
+        starts_within(text, padded) ? copy_padded_text(start + end, text) : copy_text(start + end, text);
+        end += text.size();
+      } else {
+        valid[row / 64] &= ~(std::uint64_t{1} << row % 64);
+      }
+      store(ends, row, static_cast<std::int32_t>(end));
+    });
+    text_.truncate(end);
+    apply_validity(valid.data(), rows);
+  }
 
   void append_block(const Block& block, std::size_t rows);
   void append_rows(const Block& block, std::span<const std::uint32_t> rows);
@@ -149,6 +177,13 @@ class ColumnBuilder {
   }
 
  private:
+  static bool starts_within(std::string_view text, std::string_view bytes) {
+    return reinterpret_cast<std::uintptr_t>(text.data()) - reinterpret_cast<std::uintptr_t>(bytes.data()) <
+           bytes.size();
+  }
+  /// Gives how many bytes in all then fit.
+  std::size_t make_room_for_text(std::size_t kept, std::size_t more);
+  void reserve_items(std::size_t rows);
   bool has_offsets() const { return type().storage() == Storage::Text || type().id == TypeId::Array; }
   void end_entry(std::size_t end) {
     check_offset(end);

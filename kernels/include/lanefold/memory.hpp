@@ -31,6 +31,25 @@ struct PageAllocator {
   bool operator==(const PageAllocator&) const = default;
 };
 
+/// For what each group has one of: most are small, but a few may grow to where fresh pages are their main cost.
+template <class T>
+struct GroupAllocator {
+  using value_type = T;
+
+  GroupAllocator() = default;
+  template <class U>
+  GroupAllocator(const GroupAllocator<U>& /*other*/) {}  // NOLINT(google-explicit-constructor): containers rebind it
+
+  static bool is_large(std::size_t count) { return count * sizeof(T) >= std::size_t{1} << 17; }
+  T* allocate(std::size_t count) {
+    return is_large(count) ? PageAllocator<T>().allocate(count) : std::allocator<T>().allocate(count);
+  }
+  void deallocate(T* memory, std::size_t count) noexcept {
+    is_large(count) ? PageAllocator<T>().deallocate(memory, count) : std::allocator<T>().deallocate(memory, count);
+  }
+  bool operator==(const GroupAllocator&) const = default;
+};
+
 /// A vector for what grows with the number of groups.
 template <class T>
 using PageVector = std::vector<T, PageAllocator<T>>;

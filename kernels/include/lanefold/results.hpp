@@ -115,6 +115,21 @@ struct Unwrapped<std::optional<V>> {
   using Type = V;
 };
 
+/// Gives whether there is a value. Copying an optional whole would wait for its flag to be stored.
+template <class V, class R>
+[[gnu::always_inline]] inline bool unwrap(const V& value, R& plain) {
+  if constexpr (kIsInstance<V, std::optional>) {
+    return value && unwrap(*value, plain);
+  } else {
+    plain = R{value};
+    return true;
+  }
+}
+
+/// Whether results of the type `V` are strings that lie elsewhere.
+template <class R, class V>
+concept BorrowedText = std::same_as<R, std::string_view> && std::same_as<typename Unwrapped<V>::Type, std::string_view>;
+
 /// The largest unscaled value of so many digits, or of 18, which is all that 64 bits surely hold.
 inline std::int64_t largest_short_decimal(int digits) {
   return static_cast<std::int64_t>(kPowersOfTen[static_cast<std::size_t>(std::clamp(digits, 0, 18))] - 1);
@@ -132,20 +147,23 @@ template <class R, class Make>
     valid.fill(~std::uint64_t{0});
     bool any_null = false;
     for_each_position(rows, [&](std::size_t row) {
-      const auto value = has_row(wanted, row) ? std::optional<typename Unwrapped<V>::Type>(make(row)) : std::nullopt;
-      const R plain = value ? R{*value} : R{};
+      R plain{};
+      const bool is_valid = has_row(wanted, row) && unwrap(make(row), plain);
       if constexpr (std::is_same_v<R, Int128>) {
         const auto low = static_cast<std::int64_t>(plain);
         if (low != plain || low > surely_fits || low < -surely_fits) [[unlikely]]
           ColumnBuilder::check_digits(plain, column.type());
       }
       store(results, row, plain);
-      if (value) [[likely]]
+      if (is_valid) [[likely]]
         return;
       valid[row / 64] &= ~(std::uint64_t{1} << (row % 64));
       any_null = true;
     });
     column.apply_validity(any_null ? valid.data() : nullptr, rows);
+  } else if constexpr (BorrowedText<R, V>) {
+    column.append_each_text(
+        rows, [&](std::size_t row, std::string_view& text) { return has_row(wanted, row) && unwrap(make(row), text); });
   } else {
     for_each_position(rows, [&](std::size_t row) {
       has_row(wanted, row) ? write_result<R>(column, make(row)) : column.append_null();
@@ -194,6 +212,9 @@ struct Rows {
     if (tags.size() >= limit) [[unlikely]]
       drain();
   }
+  /// For rows that were appended to the columns together. They may be at most `room`.
+  void end_rows(std::span<const std::uint32_t> their_tags);
+  std::size_t room() const { return limit - tags.size(); }
   void add_null_row();
   void clear();
 };

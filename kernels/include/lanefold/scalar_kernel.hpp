@@ -40,6 +40,9 @@ class ScalarKernel : public Kernel {
   virtual std::size_t rows_per_call() const { return kBlockRows; }
   virtual Column evaluate_columns(std::span<const Column> arguments, std::size_t rows);
 
+  /// Whether its result is the ROW of its arguments, which then need no copying.
+  virtual bool gives_its_arguments() const { return false; }
+
   bool is_approximate() override { return trace_.approximate; }
 
   ~ScalarKernel() override;
@@ -140,6 +143,9 @@ class TypedScalarKernel final : public ScalarKernel {
     if constexpr (HasEvalShort<B>) attach_lanes({}, context);
   }
   void close() override { instance_.close(); }
+  bool gives_its_arguments() const override {
+    return requires { requires B::Function::kGivesItsArguments; };
+  }
 
  private:
   void evaluate_carefully(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
@@ -169,8 +175,8 @@ class TypedScalarKernel final : public ScalarKernel {
   static void loop(std::span<const Block> arguments, std::size_t rows, const std::uint64_t* complete,
                    ColumnBuilder& out, Body body) {
     using V = decltype(B::apply(BlockRow{arguments, 0}, body));
-    if constexpr (FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) {
-      number_loop(arguments, rows, complete, out, body);
+    if constexpr ((FixedWidth<R> && FixedWidth<typename Unwrapped<V>::Type>) || BorrowedText<R, V>) {
+      tight_loop(arguments, rows, complete, out, body);
     } else {
       for_each_position(rows, [&](std::size_t row) {
         if (!has_row(complete, row)) return out.append_null();
@@ -180,12 +186,12 @@ class TypedScalarKernel final : public ScalarKernel {
   }
 
   template <class Body>
-  [[gnu::flatten]] static void number_loop(std::span<const Block> arguments, std::size_t rows,
-                                           const std::uint64_t* complete, ColumnBuilder& out, Body body) {
+  [[gnu::flatten]] static void tight_loop(std::span<const Block> arguments, std::size_t rows,
+                                          const std::uint64_t* complete, ColumnBuilder& out, Body body) {
     const LocalBlocks<typename B::Parameters> blocks(arguments);
     const auto result = [&](std::size_t row) { return B::apply(blocks.row(row), body); };
     // Lanes come here only when something overflows, so they need no faster loop.
-    if constexpr (!HasLanes<B>) {
+    if constexpr (!HasLanes<B> && FixedWidth<R>) {
       if (complete == nullptr) return write_results<R>(out, rows, nullptr, result);
     }
     write_results<R>(out, rows, complete, result);

@@ -28,6 +28,11 @@ concept HasTableEvalAscii =
     kHasTableEvalAscii<typename B::Function, typename B::Parameters, Collector<typename B::Result>>;
 
 template <class B>
+concept HasTableEvalBlock = requires(typename B::Function& f, Rows& out, const BlockCall& call) {
+  { f.eval_block(out, call) } -> std::same_as<bool>;
+};
+
+template <class B>
 class TypedTableKernel final : public TableKernel {
  public:
   TypedTableKernel(const Overload& overload, const Context& context)
@@ -36,8 +41,11 @@ class TypedTableKernel final : public TableKernel {
 
   void evaluate(std::span<const Block> arguments, std::size_t rows, bool pad, Rows& out) override {
     const std::uint64_t* complete = complete_rows(arguments, rows, nullptr);
-    const bool ascii = HasTableEvalAscii<B> && all_ascii(arguments, rows);
     const PaddedSource source(arguments, rows, out.columns);
+    if constexpr (HasTableEvalBlock<B>) {
+      if (!pad && instance_.function.eval_block(out, BlockCall{arguments, rows, complete, nullptr})) return;
+    }
+    const bool ascii = HasTableEvalAscii<B> && all_ascii(arguments, rows);
     for_each_position(rows, [&](std::size_t row) {
       const std::uint64_t before = out.total;
       out.tag = static_cast<std::uint32_t>(row);

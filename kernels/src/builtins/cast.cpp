@@ -19,17 +19,6 @@ namespace {
 
 bool is_time(const Type& type) { return type.id == TypeId::Date || type.id == TypeId::Timestamp; }
 
-/// The value of up to eight digits, which are read as one word, or -1 for any other text.
-[[gnu::always_inline]] inline std::int64_t few_digits(std::string_view text) {
-  if (text.empty() || text.size() > 8) return -1;
-  // The shift puts zeros before the number.
-  std::uint64_t word = (short_word(text.data(), text.size()) ^ '0' * kEachByte) << 8 * (8 - text.size());
-  if (((word | (word + 0x76 * kEachByte)) & 0x80 * kEachByte) != 0) return -1;
-  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-  return static_cast<std::uint32_t>(word * 10000 + (word >> 32));
-}
-
 std::string_view trimmed(std::string_view text) {
   const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
@@ -134,7 +123,9 @@ void refuse_text(std::string_view text, const Type& to) {
 template <class T>
 std::optional<T> parse_number(std::string_view text) {
   if constexpr (std::integral<T>) {
-    if (const std::int64_t number = few_digits(text); number >= 0 && std::in_range<T>(number))
+    if (const std::int64_t number =
+            text.empty() || text.size() > 8 ? -1 : few_digits(short_word(text.data(), text.size()), text.size());
+        number >= 0 && std::in_range<T>(number))
       return static_cast<T>(number);
   }
   text = trimmed(text);

@@ -1,5 +1,7 @@
 #include <lanefold/builtins/part_finder.hpp>
 
+#include <lanefold/row_loops.hpp>
+
 #include "text_words.hpp"
 
 namespace lanefold::builtins {
@@ -30,16 +32,17 @@ std::size_t find_text(std::string_view text, std::string_view part) {
                           : static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
 }
 
+std::optional<std::string_view> constant_text(const BlockCall& call, std::size_t argument) {
+  const auto* const views = static_cast<const std::string_view*>(call.arguments[argument].values);
+  if (call.rows == 0 || call.arguments[argument].validity != nullptr) return std::nullopt;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it is the places that are compared
+  if (std::memcmp(views, views + 1, (call.rows - 1) * sizeof(*views)) != 0) return std::nullopt;
+  return views[0];
+}
+
 bool PartFinder::start(const BlockCall& call, std::size_t texts, std::size_t parts) {
-  if (call.rows == 0 || call.arguments[parts].validity != nullptr) return false;
-  const auto part = call.get<std::string_view>(parts, 0);
-  std::uintptr_t differences = 0;
-  for (std::size_t row = 0; row < call.rows; ++row) {
-    const auto other = call.get<std::string_view>(parts, row);
-    differences |= (reinterpret_cast<std::uintptr_t>(other.data()) ^ reinterpret_cast<std::uintptr_t>(part.data())) |
-                   (other.size() ^ part.size());
-  }
-  return differences == 0 && start(call, texts, part);
+  const std::optional<std::string_view> part = constant_text(call, parts);
+  return part && start(call, texts, *part);
 }
 
 bool PartFinder::start(const BlockCall& call, std::size_t texts, std::string_view part) {
@@ -52,22 +55,32 @@ bool PartFinder::start(const BlockCall& call, std::size_t texts, std::string_vie
   bits_.assign(words_for(all.size()) + 2, 0);
 
   const std::size_t places = all.size() - part.size() + 1;
-  const char first = part.front();
-  const char last = part.back();
-  std::array<std::uint8_t, kBlockRows> has_ends{};
   for (std::size_t done = 0; done < places; done += kBlockRows) {
     const std::size_t count = std::min(kBlockRows, places - done);
     const char* const starts = all.data() + done;
-    const char* const ends = starts + part.size() - 1;
-    for (std::size_t i = 0; i < count; ++i)
-      has_ends[i] = static_cast<std::uint8_t>(int{starts[i] == first} & int{ends[i] == last});
     std::uint64_t* const bits = &bits_[done / 64];
-    pack_bits(has_ends.data(), count, bits);
+    narrow_row_loops().mark_ends(starts, count, part, bits);
     if (part.size() <= 2) continue;
     for_each_row(bits, count,
                  [&](std::size_t i) { bits[i / 64] ^= std::uint64_t{!same_text(starts + i, part)} << i % 64; });
   }
+  next_.resize(bits_.size());
+  auto next = static_cast<std::uint32_t>(all.size());
+  for (std::size_t word = bits_.size(); word-- > 0;) {
+    next_[word] = next;
+    const auto first = static_cast<std::uint32_t>(64 * word) +
+                       static_cast<std::uint32_t>(std::countr_zero(bits_[word] | std::uint64_t{1} << 63));
+    next ^= (next ^ first) & -std::uint32_t{bits_[word] != 0};
+  }
   return true;
+}
+
+std::span<std::uint32_t> PartFinder::places() {
+  places_.reserve(narrow_row_loops().count_rows(bits_.data(), 64 * bits_.size()) * sizeof(std::uint32_t));
+  auto* const listed = reinterpret_cast<std::uint32_t*>(places_.data());
+  const std::size_t count = narrow_row_loops().list_rows(bits_.data(), 64 * bits_.size(), listed, 0);
+  listed[count] = std::numeric_limits<std::uint32_t>::max();
+  return {listed, count};
 }
 
 }  // namespace lanefold::builtins

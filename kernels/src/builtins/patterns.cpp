@@ -6,6 +6,8 @@
 
 #include <lanefold/tokens.hpp>
 
+#include "class_chain.hpp"
+
 namespace lanefold::builtins {
 namespace {
 
@@ -51,6 +53,10 @@ std::string plain_start(std::string_view pattern) {
   // Whatever follows might repeat the last character no times.
   if (plain.size() < pattern.size()) plain.remove_suffix(last_code_point(plain).size());
   return std::string(plain);
+}
+
+ClassChain* chain_of(Compiled<Regex>& pattern) {
+  return pattern.literal() == nullptr ? nullptr : pattern.literal()->chain();
 }
 
 }  // namespace
@@ -125,7 +131,13 @@ Regex::Regex(std::string_view pattern)
     throw Error(quote(pattern) + " is not a regular expression of RE2: " + quote(compiled_->error()));
 }
 
-bool Regex::may_match(std::string_view text) const { return find_text(text, needed_) != std::string_view::npos; }
+ClassChain* Regex::chain() {
+  if (!chain_) {
+    std::optional<ClassChain> parsed = ClassChain::of(compiled_->pattern());
+    chain_ = parsed ? std::make_shared<ClassChain>(std::move(*parsed)) : nullptr;
+  }
+  return chain_->get();
+}
 
 bool Regex::is_found_in(std::string_view text) const {
   return may_match(text) && compiled_->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, nullptr, 0);
@@ -148,6 +160,28 @@ std::optional<std::string_view> Regex::find(std::string_view text, std::size_t f
   return std::string_view(groups.back().data(), groups.back().size());
 }
 
+bool Regexp::eval_block(const BlockCall& call) {
+  const ClassChain* const chain = chain_of(pattern_);
+  return chain != nullptr && call.write<bool>([&, &regex = *pattern_.literal()](std::size_t row) {
+    const auto text = call.get<std::string_view>(0, row);
+    return chain->takes(text) ? regex.may_match(text) && chain->is_found_in(text) : regex.is_found_in(text);
+  });
+}
+
+bool RegexpExtract::eval_block(const BlockCall& call) {
+  ClassChain* const chain = chain_of(pattern_);
+  int checked = 0;
+  return chain != nullptr && call.write<std::string_view>([&, &regex = *pattern_.literal()](std::size_t row) {
+    const auto text = call.get<std::string_view>(0, row);
+    const int group = call.arguments.size() > 2 ? call.get<std::int32_t>(2, row) : 0;
+    if (!chain->takes(text)) return regex.find(text, 0, group);
+    if (group != checked) regex.require_group(checked = group);
+    if (!regex.may_match(text)) return std::optional<std::string_view>();
+    chain->scan(text);
+    return chain->find(0, static_cast<std::size_t>(group));
+  });
+}
+
 void RegexpExtract::open(const Context& context) {
   pattern_.open(context.arguments[1]);
   const Value pattern = context.arguments[1].literal.value_or(Value());
@@ -156,23 +190,45 @@ void RegexpExtract::open(const Context& context) {
     pattern_.of(pattern.get<std::string>()).require_group(group.get<std::int64_t>());
 }
 
-std::string_view RegexpReplace::eval(std::string_view text, std::string_view pattern, std::string_view replacement) {
-  Regex& regex = pattern_.of(pattern);
-  std::optional<std::string_view> match = regex.find(text, 0, 0);
+std::string_view RegexpReplace::replaced(std::string_view text, std::string_view replacement, bool is_padded,
+                                         auto find) {
+  std::optional<std::string_view> match = find(0);
   if (!match) return text;
   if (text.empty()) return replacement;
   buffer_.clear();
   std::size_t done = 0;
+  const auto keep_until = [&](std::size_t end) {
+    const std::string_view piece(text.data() + done, end - done);
+    is_padded ? buffer_.add_padded(piece) : buffer_.add(piece);
+  };
   while (match) {
     const auto start = static_cast<std::size_t>(match->data() - text.data());
-    buffer_.add(text.substr(done, start - done));
+    keep_until(start);
     buffer_.add(replacement);
     done = start + match->size();
     if (start == text.size()) break;
-    match = regex.find(text, done + (match->empty() ? first_code_point(text.substr(done)).size() : 0), 0);
+    match = find(done + (match->empty() ? first_code_point(text.substr(done)).size() : 0));
   }
-  buffer_.add(text.substr(done));
+  keep_until(text.size());
   return buffer_.text();
+}
+
+std::string_view RegexpReplace::eval(std::string_view text, std::string_view pattern, std::string_view replacement) {
+  Regex& regex = pattern_.of(pattern);
+  return replaced(text, replacement, false, [&](std::size_t from) { return regex.find(text, from, 0); });
+}
+
+bool RegexpReplace::eval_block(const BlockCall& call) {
+  ClassChain* const chain = chain_of(pattern_);
+  const bool is_padded = call.arguments[0].contiguous && call.arguments[0].padded;
+  return chain != nullptr && call.write<std::string_view>([&, &regex = *pattern_.literal()](std::size_t row) {
+    const auto text = call.get<std::string_view>(0, row);
+    const auto replacement = call.get<std::string_view>(2, row);
+    if (!chain->takes(text)) return eval(text, {}, replacement);
+    if (!regex.may_match(text)) return text;
+    chain->scan(text);
+    return replaced(text, replacement, is_padded, [&](std::size_t from) { return chain->find(from, 0); });
+  });
 }
 
 }  // namespace lanefold::builtins

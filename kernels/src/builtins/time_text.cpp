@@ -5,6 +5,8 @@
 
 #include <lanefold/tokens.hpp>
 
+#include "time_digits.hpp"
+
 namespace lanefold::builtins {
 namespace {
 
@@ -19,26 +21,19 @@ constexpr std::array<std::string_view, 2> kHalves{"AM", "PM"};
 constexpr std::string_view kLetters = "yyyy MMMM dd DDD Q EEEE HH hh a mm ss SSSSSSSSS XXX Z";
 constexpr std::string_view kOnlyWritten = "DQEXZ";
 
-std::int64_t power_of_ten(std::size_t digits) { return static_cast<std::int64_t>(kPowersOfTen[digits]); }
 std::string_view shortened(std::string_view name, std::size_t count) { return count < 4 ? name.substr(0, 3) : name; }
 
 /// With at least so many digits.
 [[gnu::always_inline]] inline char* put_number(char* out, std::int64_t number, std::size_t digits) {
-  static constexpr auto kPairs = [] {
-    std::array<std::array<char, 2>, 100> pairs{};
-    for (std::size_t i = 0; i < pairs.size(); ++i)
-      pairs[i] = {static_cast<char>('0' + i / 10), static_cast<char>('0' + i % 10)};
-    return pairs;
-  }();
   auto rest = static_cast<std::uint64_t>(std::abs(number));
   if (digits == 2 && rest < 100) [[likely]] {
-    store(out, 0, kPairs[rest]);
+    store(out, 0, kDigitPairs[rest]);
     return out + 2;
   }
   if (number < 0) *out++ = '-';
   while (rest >= kPowersOfTen[digits]) ++digits;
   char* const end = out + digits;
-  for (; digits >= 2; digits -= 2, rest /= 100) store(out + digits - 2, 0, kPairs[rest % 100]);
+  for (; digits >= 2; digits -= 2, rest /= 100) store(out + digits - 2, 0, kDigitPairs[rest % 100]);
   if (digits == 1) *out = static_cast<char>('0' + rest);
   return end;
 }
@@ -117,7 +112,7 @@ void TimePattern::add_text(char c) {
 }
 
 void TimePattern::require_readable() const {
-  const auto has = [&](char letter) { return std::ranges::contains(steps_, letter, &Step::letter); };
+  const auto has = [&](char letter) { return std::ranges::count(steps_, letter, &Step::letter) > 0; };
   for (const char letter : kOnlyWritten) {
     if (has(letter)) throw Error("a pattern for reading cannot have " + quote({&letter, 1}));
   }
@@ -132,7 +127,7 @@ int TimePattern::fraction_digits() const {
 std::string_view TimePattern::write(std::int64_t instant, const Clock& clock, std::string& buffer) const {
   using namespace std::chrono;
   constexpr std::int64_t kFurthest = std::int64_t{30000} * 365 * kSecondsPerDay;
-  const std::int64_t since_1970 = floor_divide(instant, clock.per_second);
+  const std::int64_t since_1970 = seconds_of(instant, clock.per_second);
   if (since_1970 > kFurthest || since_1970 < -kFurthest) fail("the time is more than 30,000 years away");
   const std::int64_t offset = clock.zone == nullptr ? 0 : clock.zone->offset_at(since_1970);
   const sys_days today{days(floor_divide(since_1970 + offset, kSecondsPerDay))};
@@ -152,10 +147,7 @@ std::string_view TimePattern::write(std::int64_t instant, const Clock& clock, st
       case 'h': number = (second / 3600 + 11) % 12 + 1; break;
       case 'm': number = second / 60 % 60; break;
       case 's': number = second % 60; break;
-      case 'S':
-        number =
-            (instant % clock.per_second + clock.per_second) % clock.per_second * power_of_ten(count) / clock.per_second;
-        break;
+      case 'S': number = fraction_of(instant, clock.per_second, count); break;
       case 'M':
         number = of_year + 1;
         if (count < 3) break;
@@ -173,7 +165,6 @@ std::string_view TimePattern::write(std::int64_t instant, const Clock& clock, st
 }
 
 std::optional<std::int64_t> TimePattern::read(std::string_view text, std::int64_t per_second) const {
-  using namespace std::chrono;
   Cursor in{text};
   std::array date{1970, 1, 1};
   std::int64_t second = 0;
@@ -198,10 +189,7 @@ std::optional<std::int64_t> TimePattern::read(std::string_view text, std::int64_
       default: in.skip(fixed);
     }
   }
-  const year_month_day parsed = year(date[0]) / date[1] / date[2];
-  if (!in.fits || !in.rest.empty() || !parsed.ok()) return std::nullopt;
-  second += sys_days(parsed).time_since_epoch().count() * kSecondsPerDay;
-  return narrow<std::int64_t>(Int128{second} * per_second + nanosecond * per_second / 1'000'000'000);
+  return in.fits && in.rest.empty() ? ticks_of(date, second, nanosecond, per_second) : std::nullopt;
 }
 
 Type ToTimestamp::result_type(std::span<const Argument> arguments) {

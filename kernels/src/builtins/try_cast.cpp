@@ -1,5 +1,7 @@
 #include <lanefold/builtins/cast.hpp>
 
+#include "text_words.hpp"
+
 namespace lanefold::builtins {
 namespace {
 
@@ -11,6 +13,20 @@ std::optional<To> try_number(From given) {
     const auto result = Convert<To>::marked(Single<From>(given));
     return result.overflow.any() ? std::nullopt : std::optional<To>(result.raw);
   }
+}
+
+template <class To, class From>
+bool try_numbers(const BlockCall& call) {
+  return call.write<To>([block = call.arguments[0]](std::size_t row) -> std::optional<To> {
+    const auto given = block.get<From>(row);
+    if constexpr (std::is_same_v<From, std::string_view> && std::integral<To>) {
+      const bool is_one_word = block.padded && given.size() - 1 < 8;
+      const std::int64_t number = is_one_word ? few_digits(load<std::uint64_t>(given.data()), given.size()) : -1;
+      if (number >= 0 && std::in_range<To>(number)) [[likely]]
+        return static_cast<To>(number);
+    }
+    return try_number<To>(given);
+  });
 }
 
 template <class T>
@@ -39,9 +55,7 @@ void TryCast::open(const Context& context) {
           const std::optional<To> number = try_number<To>(value.as<From>());
           return number ? Datum(to, *number) : Datum();
         };
-        typed_block_ = [](const BlockCall& call) {
-          return call.write<To>([&](std::size_t row) { return try_number<To>(call.get<From>(0, row)); });
-        };
+        typed_block_ = try_numbers<To, From>;
       }
     });
   });

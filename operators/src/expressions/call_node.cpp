@@ -35,6 +35,16 @@ class CallNode final : public Node {
     }
   }
 
+  std::vector<std::size_t> field_columns() const override {
+    std::vector<std::size_t> columns;
+    for (std::size_t i = 0; kernel_->gives_its_arguments() && i < arguments_.size(); ++i) {
+      const std::optional<std::size_t> column = arguments_[i].column();
+      if (!column || !arguments_[i].type().children.empty()) return {};
+      columns.push_back(*column);
+    }
+    return columns;
+  }
+
   void close() override {
     arguments_.close();
     close_function(*kernel_, call_.context.function);

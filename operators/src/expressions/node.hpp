@@ -72,6 +72,8 @@ class Node {
   virtual void close();
   /// Adds a line for each call.
   virtual void explain(std::string& text) const;
+  /// The input columns that this node is simply the ROW of, if it is.
+  virtual std::vector<std::size_t> field_columns() const { return {}; }
 
  protected:
   Node& child(std::size_t index) const { return *children_[index]; }

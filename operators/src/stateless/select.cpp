@@ -11,13 +11,15 @@ class SelectStage final : public Stage {
         columns_(bind_columns(binder, query.columns, output_.fields)),
         filter_(query.filter ? binder.bind_condition(*query.filter) : nullptr),
         out_(output_) {
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      fields_.push_back(by_row_ ? std::vector<std::size_t>() : columns_[i].field_columns());
     for (std::size_t i = 0; in_small_batches && i < columns_.size(); ++i) {
       if (!is_shared(i)) most_rows_ = 3 * kBlockRows;
     }
     output_.updating = input_.updating;
     std::set<std::size_t> read = binder.columns_used();
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (is_shared(i)) read.erase(*columns_[i].column());
+      if (is_shared(i) && fields_[i].empty()) read.erase(*columns_[i].column());
     }
     columns_read_.assign(read.begin(), read.end());
   }
@@ -32,8 +34,9 @@ class SelectStage final : public Stage {
     std::size_t first = 0;
     for_each_slice(input, [&](const Slice& slice) {
       const std::size_t end = slice.first + slice.size;
-      if (slice.first == first && (!filter_ || most_rows_ < kHugeRows))
-        reserve(std::min(input.batch.size - first, most_rows_ + (filter_ ? kBlockRows : 0)));
+      // The first block shows how long the strings are.
+      if (slice.first <= first + (filter_ ? 0 : kBlockRows) && (!filter_ || most_rows_ < kHugeRows))
+        reserve(std::min(input.batch.size - first, most_rows_ + (filter_ ? kBlockRows : 0)) - (slice.first - first));
       ahead_.clear();
       for (const std::size_t column : columns_read_) ahead_.add(input.batch.columns[column], end, kBlockRows);
       by_row_ ? add_rows(slice) : filter_ ? add_filtered(slice) : add_whole(slice);
@@ -52,8 +55,20 @@ class SelectStage final : public Stage {
   /// Large enough for a result column to be on huge pages.
   static constexpr std::size_t kHugeRows = std::size_t{1} << 20;
 
-  /// With no filter, a column that is only passed on is not copied.
-  bool is_shared(std::size_t column) const { return !filter_ && columns_[column].column(); }
+  /// With no filter, a column that is only passed on is not copied, even into a ROW.
+  bool is_shared(std::size_t column) const {
+    return !filter_ && (columns_[column].column() || !fields_[column].empty());
+  }
+
+  Column shared(std::size_t column, const Batch& source, std::size_t first, std::size_t rows) const {
+    if (const auto own = columns_[column].column()) return source.columns[*own].slice(first, rows);
+    Column row{columns_[column].type(), rows};
+    for (const std::size_t field : fields_[column]) {
+      Column values = source.columns[field].slice(first, rows);
+      row.children.push_back(values.encoding == Encoding::Plain ? std::move(values) : to_plain(values));
+    }
+    return row;
+  }
 
   void reserve(std::size_t rows) {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -106,7 +121,7 @@ class SelectStage final : public Stage {
   void flush(const Batch& source, std::size_t first, const Sink& sink) {
     out_.flush([&](Batch batch) {
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        if (is_shared(i)) batch.columns[i] = source.columns[*columns_[i].column()].slice(first, batch.size);
+        if (is_shared(i)) batch.columns[i] = shared(i, source, first, batch.size);
       }
       if (!filter_ && source.kinds) batch.kinds = source.kinds->slice(first, batch.size);
       sink(std::move(batch));
@@ -118,6 +133,7 @@ class SelectStage final : public Stage {
   NodeList columns_;
   NodePointer filter_;
   Output out_;
+  std::vector<std::vector<std::size_t>> fields_;  ///< Of each column that is a ROW of input columns.
   std::vector<std::size_t> columns_read_;
   Lookahead ahead_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lanefold/block_states.hpp>
 #include <lanefold/function.hpp>
 #include <lanefold/leaders.hpp>
 
@@ -13,10 +14,15 @@ struct ArgumentOfExtreme {
   using State = Leaders<Entry, 1, Better, Mode>;
 
   [[gnu::always_inline]] static void accumulate(State& best, const Datum& x, T key) {
-    // Most rows lose on their key alone, and then x need not be copied.
-    if (Mode == Retraction::Never && best.size() == 1 && Better{}(best[0].first, Ordered<T>::key(key))) [[likely]]
-      return;
-    insert(best, x, key);
+    if (!loses(best, key)) insert(best, x, key);
+  }
+  static void accumulate_block(const BlockStates<State>& block) {
+    const Block xs = block.arguments[0];
+    const Block keys = block.arguments[1];
+    block.for_each([&xs, keys](State& best, std::size_t row) {
+      if (!loses(best, keys.get<T>(row))) [[unlikely]]
+        insert(best, xs.at(row), keys.get<T>(row));
+    });
   }
   [[gnu::noinline]] static void retract(State& best, const Datum& x, T key)
     requires(Mode == Retraction::Allowed)
@@ -35,6 +41,10 @@ struct ArgumentOfExtreme {
   }
 
  private:
+  /// Most rows lose on their key alone, and then x need not be copied.
+  static bool loses(const State& best, T key) {
+    return Mode == Retraction::Never && best.size() == 1 && Better{}(best[0].first, Ordered<T>::key(key));
+  }
   [[gnu::noinline]] static void insert(State& best, Datum x, T key) { best.insert(Entry(Ordered<T>::key(key), x)); }
 };
 

@@ -1,13 +1,33 @@
 /// array_agg and listagg. Each keeps its values as bytes, one item after another.
 #pragma once
 
+#include <lanefold/block_states.hpp>
 #include <lanefold/builtins/arrival_order.hpp>
 
 namespace lanefold::builtins {
 
 /// An item is the byte 0 for NULL, or else the byte 1 and then its bits, or its bytes as a saved text.
-void append_item(std::string& items, const Datum& value);
-void append_item(std::string& items, std::string_view text);
+class Items {
+ public:
+  void append(const Datum& value);
+  void append(std::string_view text);
+  static void append_block(const BlockStates<Items>& block);
+  void merge(const Items& later) { bytes_ += later.bytes_; }
+  void clear() { bytes_.clear(); }
+  std::string_view bytes() const { return bytes_; }
+
+  void save(Writer& writer) const { writer.write_text(bytes_); }
+  void load(Reader& reader) { bytes_ = reader.read_text(); }
+  std::size_t heap_bytes() const { return bytes_.capacity(); }
+
+ private:
+  /// Makes room for so many bytes, which `fill` writes, giving where it stopped.
+  void append_filled(std::size_t most, auto fill);
+  template <class T>
+  void append_typed(const Type& type, T value);
+
+  std::basic_string<char, std::char_traits<char>, GroupAllocator<char>> bytes_;
+};
 
 struct AsArray {
   using Item = Datum;
@@ -27,17 +47,18 @@ struct AsText {
 
 template <class Form>
 struct CollectsInserts {
-  using State = std::string;
+  using State = Items;
 
   Form form;
 
   void open(const Context& context) { form.open(context); }
   static void accumulate(State& items, const typename Form::Item& value, std::string_view /*separator*/ = {}) {
-    append_item(items, value);
+    items.append(value);
   }
-  static void merge(State& items, const State& later) { items += later; }
+  static void accumulate_block(const BlockStates<State>& block) { Items::append_block(block); }
+  static void merge(State& items, const State& later) { items.merge(later); }
   auto get_value(const State& items) const {
-    return Written{[this, &items](ColumnBuilder& column) { form.write(items, column); }};
+    return Written{[this, &items](ColumnBuilder& column) { form.write(items.bytes(), column); }};
   }
 };
 
@@ -66,14 +87,14 @@ class Collects {
  private:
   Datum as_item(const typename Form::Item& value) {
     item_.clear();
-    append_item(item_, value);
-    return {bytes_, std::string_view(item_)};
+    item_.append(value);
+    return {bytes_, item_.bytes()};
   }
 
   Form form_;
   FirstValue order_;
   Type bytes_ = TypeId::Bytes;
-  std::string item_;
+  Items item_;
 };
 
 using ArrayAgg = Collects<AsArray>;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <lanefold/archive.hpp>
+#include <lanefold/block_states.hpp>
 #include <lanefold/function.hpp>
 
 namespace lanefold::builtins {
@@ -11,9 +12,24 @@ namespace lanefold::builtins {
 /// almost exactly. What it holds depends only on the set of values.
 class DistinctSketch {
  public:
-  void add(std::uint64_t hash) {
+  /// A code is the top of a hash, which starts with its register's index, and then its rank.
+  static std::uint32_t code_of(std::uint64_t hash) {
     const auto rank = static_cast<std::uint32_t>(std::countl_zero(hash << kIndexBits | 1U << (kIndexBits - 1))) + 1;
-    add_code((static_cast<std::uint32_t>(hash >> 32) & ~kRankMask) | rank);
+    return (static_cast<std::uint32_t>(hash >> 32) & ~kRankMask) | rank;
+  }
+  void add_code(std::uint32_t code) {
+    if (!has_registers()) return add_to_set(code);
+    std::uint8_t& rank = reinterpret_cast<std::uint8_t*>(words_.data())[code >> (32 - kIndexBits)];
+    const std::uint8_t raised = std::max(rank, static_cast<std::uint8_t>(code & kRankMask));
+    if (!with_rank_.empty()) [[unlikely]] {
+      --with_rank_[rank];
+      ++with_rank_[raised];
+    }
+    rank = raised;
+  }
+  /// What adding the code would touch.
+  const void* place_of(std::uint32_t code) const {
+    return registers() + (has_registers() ? code >> (32 - kIndexBits) : 0);
   }
   void merge(const DistinctSketch& other);
   std::int64_t estimate() const;
@@ -31,17 +47,6 @@ class DistinctSketch {
 
   bool has_registers() const { return codes_ > kMostCodes; }
   const std::uint8_t* registers() const { return reinterpret_cast<const std::uint8_t*>(words_.data()); }
-  /// A code is the top of a hash, which starts with its register's index, and then its rank.
-  void add_code(std::uint32_t code) {
-    if (!has_registers()) return add_to_set(code);
-    std::uint8_t& rank = reinterpret_cast<std::uint8_t*>(words_.data())[code >> (32 - kIndexBits)];
-    const std::uint8_t raised = std::max(rank, static_cast<std::uint8_t>(code & kRankMask));
-    if (!with_rank_.empty()) {
-      --with_rank_[rank];
-      ++with_rank_[raised];
-    }
-    rank = raised;
-  }
   void add_to_set(std::uint32_t code);
   void start_registers();
   std::vector<std::uint32_t> codes() const;
@@ -53,22 +58,11 @@ class DistinctSketch {
   std::size_t codes_ = 0;
 };
 
-/// Of text, or of a value that no word holds. Saved sketches rest on it, so it never changes.
-std::uint64_t hash_of_long(const Datum& value);
-
 struct ApproxCountDistinct {
   using State = DistinctSketch;
 
-  static void accumulate(State& sketch, const Datum& value) {
-    sketch.add(visit_storage(value.type().storage(), [&]<class T>(T) {
-      if constexpr (MachineNumber<T>) {
-        return static_cast<std::uint64_t>(
-            hash64(Single<std::conditional_t<std::floating_point<T>, double, std::int64_t>>(+value.as<T>())).raw);
-      } else {
-        return hash_of_long(value);
-      }
-    }));
-  }
+  static void accumulate(State& sketch, const Datum& value);
+  static void accumulate_block(const BlockStates<State>& block);
   static void merge(State& sketch, const State& other) { sketch.merge(other); }
   static std::int64_t get_value(const State& sketch) { return sketch.estimate(); }
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <lanefold/builtins/comparison.hpp>
+#include <lanefold/row_loops.hpp>
 
 namespace lanefold::builtins {
 
@@ -85,12 +86,9 @@ class In {
       if (has_null_ || sorted_.empty() || sorted_.size() * sizeof(Key) > 128) return false;
       const std::size_t rows = call.rows;
       std::array<Key, kBlockRows> keys;
-      std::array<std::uint8_t, kBlockRows> found{};
-      for (std::size_t row = 0; row < rows; ++row) keys[row] = comparable(call.get<T>(0, row));
-      for (const Key item : sorted_) {
-        for (std::size_t row = 0; row < rows; ++row) found[row] |= static_cast<std::uint8_t>(keys[row] == item);
-      }
-      std::memcpy(call.out->extend(rows), found.data(), rows);
+      for (std::size_t row = 0; !Integer<T> && row < rows; ++row) keys[row] = comparable(call.get<T>(0, row));
+      row_loops().mark_listed(Integer<T> ? call.arguments[0].values : keys.data(), sizeof(Key), rows, sorted_.data(),
+                              sorted_.size(), static_cast<std::uint8_t*>(call.out->extend(rows)));
       call.out->apply_validity(call.wanted, rows);
       return true;
     }

@@ -15,7 +15,7 @@ class Compiled {
     is_literal_ = true;
   }
 
-  const Pattern* literal() const { return is_literal_ && pattern_ ? &*pattern_ : nullptr; }
+  Pattern* literal() { return is_literal_ && pattern_ ? &*pattern_ : nullptr; }
 
   Pattern& of(std::string_view text, auto... options) {
     if (!is_literal_ && (!pattern_ || text != text_)) [[unlikely]]

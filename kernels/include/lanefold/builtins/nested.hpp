@@ -7,6 +7,8 @@ namespace lanefold::builtins {
 
 /// Its fields are f0, f1 and so on.
 struct MakeRow {
+  static constexpr bool kGivesItsArguments = true;
+
   static Type result_type(std::span<const Argument> arguments) {
     if (arguments.empty()) throw Error("a ROW needs a field");
     std::vector<Field> fields;
@@ -52,6 +54,7 @@ struct Cardinality {
   static std::int32_t eval(const ArrayView<Datum>& items) {
     return narrow<std::int32_t>(static_cast<std::int64_t>(items.size()));
   }
+  static bool eval_block(const BlockCall& call);
 };
 
 }  // namespace lanefold::builtins

@@ -21,6 +21,9 @@ namespace lanefold::builtins {
 /// As `text.find(part)`, but with no call for each byte that could start it, and in linear time.
 std::size_t find_text(std::string_view text, std::string_view part);
 
+/// The text that an argument has in every row, if it is plain to see that there is one.
+std::optional<std::string_view> constant_text(const BlockCall& call, std::size_t argument);
+
 /// Finds one part in all the strings of a block in one pass, which spares each string the branches on its length.
 class PartFinder {
  public:
@@ -31,20 +34,23 @@ class PartFinder {
 
   /// As `find_text`, for that part and any piece of those strings.
   std::size_t operator()(std::string_view text, std::string_view part) const {
-    constexpr std::size_t kWindow = 56;
     const auto offset = static_cast<std::size_t>(text.data() - start_);
-    for (std::size_t done = 0;; done += kWindow) {
-      const char* const bytes = reinterpret_cast<const char*>(bits_.data()) + (offset + done) / 8;
-      const std::uint64_t window = load<std::uint64_t>(bytes) >> offset % 8 | std::uint64_t{1} << kWindow;
-      const std::size_t found = done + static_cast<std::size_t>(std::countr_zero(window));
-      const std::size_t is_past = found + part.size() > text.size() ? 1 : 0;
-      if (found - done < kWindow + is_past) return found | -is_past;
-    }
+    const std::uint64_t rest = bits_[offset / 64] >> offset % 64;
+    const auto near = static_cast<std::size_t>(std::countr_zero(rest | std::uint64_t{1} << 63));
+    const std::size_t far = next_[offset / 64] - offset;
+    const std::size_t found = near ^ ((near ^ far) & -std::size_t{rest == 0});
+    return found | -std::size_t{found + part.size() > text.size()};
   }
+  /// One for each byte of the strings, set where the part starts, though it may end in a later string.
+  std::span<std::uint64_t> bits() { return bits_; }
+  /// The numbers of those bits, until the next call. A number that is past all bytes follows them.
+  std::span<std::uint32_t> places();
 
  private:
   const char* start_ = nullptr;
-  std::vector<std::uint64_t> bits_;  ///< One for each byte, set where the part starts.
+  std::vector<std::uint64_t> bits_;
+  Buffer places_;
+  std::vector<std::uint32_t> next_;  ///< For each word, the first bit that is set in a later one.
 };
 
 }  // namespace lanefold::builtins

@@ -63,6 +63,8 @@ class Like {
   std::string escape_;
 };
 
+class ClassChain;
+
 class Regex {
  public:
   explicit Regex(std::string_view pattern);
@@ -71,10 +73,14 @@ class Regex {
   /// A group of the first match from byte `from` on, unless it takes no part in that.
   std::optional<std::string_view> find(std::string_view text, std::size_t from, int group);
   void require_group(std::int64_t group) const;
+  bool may_match(std::string_view text) const {
+    return needed_.empty() || find_text(text, needed_) != std::string_view::npos;
+  }
+  /// Null unless the pattern is one. It is made at the first call.
+  ClassChain* chain();
 
  private:
-  bool may_match(std::string_view text) const;
-
+  std::optional<std::shared_ptr<ClassChain>> chain_;
   std::shared_ptr<const re2::RE2> compiled_;
   std::string needed_;  ///< Every match has this in it, and a search for it costs far less.
 };
@@ -84,6 +90,7 @@ class Regexp {
  public:
   void open(const Context& context) { pattern_.open(context.arguments[1]); }
   bool eval(std::string_view text, std::string_view pattern) { return pattern_.of(pattern).is_found_in(text); }
+  bool eval_block(const BlockCall& call);
 
  private:
   Compiled<Regex> pattern_;
@@ -96,6 +103,7 @@ class RegexpExtract {
   std::optional<std::string_view> eval(std::string_view text, std::string_view pattern, std::int32_t group = 0) {
     return pattern_.of(pattern).find(text, 0, group);
   }
+  bool eval_block(const BlockCall& call);
 
  private:
   Compiled<Regex> pattern_;
@@ -106,8 +114,12 @@ class RegexpReplace {
  public:
   void open(const Context& context) { pattern_.open(context.arguments[1]); }
   std::string_view eval(std::string_view text, std::string_view pattern, std::string_view replacement);
+  bool eval_block(const BlockCall& call);
 
  private:
+  /// `find(from)` gives the next match.
+  std::string_view replaced(std::string_view text, std::string_view replacement, bool is_padded, auto find);
+
   Compiled<Regex> pattern_;
   TextBuffer buffer_;
 };

@@ -21,12 +21,14 @@ struct StartsWith {
   static bool eval(std::string_view text, std::string_view part) {
     return text.size() >= part.size() && same_text(text.data(), part);
   }
+  static bool eval_block(const BlockCall& call);
 };
 
 struct EndsWith {
   static bool eval(std::string_view text, std::string_view part) {
     return text.size() >= part.size() && same_text(text.data() + text.size() - part.size(), part);
   }
+  static bool eval_block(const BlockCall& call);
 };
 
 /// (part, text, from). Counts code points from 1, and gives 0 if it is not there.
@@ -79,6 +81,11 @@ class TextBuffer {
     ColumnBuilder::check_offset(bytes_.size() + piece.size());
     copy_text(bytes_.extend(piece.size()), piece);
   }
+  /// For a piece of a padded block.
+  void add_padded(std::string_view piece) {
+    ColumnBuilder::check_offset(bytes_.size() + piece.size());
+    copy_padded_text(bytes_.extend(piece.size()), piece);
+  }
   std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
 
  private:
@@ -92,9 +99,10 @@ class Replace {
   bool eval_block(const BlockCall& call);
 
  private:
-  std::string_view replaced(std::string_view text, std::string_view part, std::string_view replacement,
-                            const auto& find);
+  /// Lists the places at which the part is replaced, and leaves the finder's bits for those alone.
+  std::span<const std::uint32_t> choose_places(const BlockCall& call, std::size_t size);
 
+  std::vector<std::uint32_t> before_;  ///< For each word of the finder's bits, the places before it.
   PartFinder finder_;
   TextBuffer buffer_;
 };
@@ -118,6 +126,33 @@ class SplitIndex {
       if (end == std::string_view::npos) return std::nullopt;
       text.remove_prefix(end + std::max<std::size_t>(separator.size(), 1));
     }
+  }
+
+  PartFinder finder_;
+};
+
+/// Cuts at each space, and gives each piece with its length in UTF-16 units.
+class Split {
+ public:
+  static void eval(auto& out, std::string_view text) {
+    for_each_piece(text, [&](std::string_view piece) {
+      std::int64_t units = 0;
+      // A code point of four bytes takes two units.
+      for (const char c : piece) units += int{starts_code_point(c)} + int{static_cast<unsigned char>(c) >= 0xF0};
+      out.collect(piece, narrow<std::int32_t>(units));
+    });
+  }
+  static void eval_ascii(auto& out, std::string_view text) {
+    for_each_piece(text, [&](std::string_view piece) { out.collect(piece, narrow<std::int32_t>(std::ssize(piece))); });
+  }
+  bool eval_block(Rows& out, const BlockCall& call);
+
+ private:
+  static void for_each_piece(std::string_view text, auto visit) {
+    if (text.empty()) return;
+    for (std::size_t size = 0; (size = text.find(' ')) != std::string_view::npos; text.remove_prefix(size + 1))
+      visit(std::string_view(text.data(), size));
+    visit(text);
   }
 
   PartFinder finder_;

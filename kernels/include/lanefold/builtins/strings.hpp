@@ -123,29 +123,4 @@ class HashCode {
   std::uint32_t factor_ = 0;
 };
 
-/// Cuts at each space, and gives each piece with its length in UTF-16 units.
-struct Split {
-  static void eval(auto& out, std::string_view text) {
-    for_each_piece(text, [&](std::string_view piece) {
-      std::int64_t units = 0;
-      // A code point of four bytes takes two units.
-      for (const char c : piece) units += int{starts_code_point(c)} + int{static_cast<unsigned char>(c) >= 0xF0};
-      out.collect(piece, narrow<std::int32_t>(units));
-    });
-  }
-  static void eval_ascii(auto& out, std::string_view text) {
-    for_each_piece(text, [&](std::string_view piece) { out.collect(piece, narrow<std::int32_t>(std::ssize(piece))); });
-  }
-
- private:
-  static void for_each_piece(std::string_view text, auto visit) {
-    for (bool more = !text.empty(); more;) {
-      const std::size_t size = std::min(text.find(' '), text.size());
-      visit(std::string_view(text.data(), size));
-      more = size < text.size();
-      text.remove_prefix(size + (more ? 1 : 0));
-    }
-  }
-};
-
 }  // namespace lanefold::builtins

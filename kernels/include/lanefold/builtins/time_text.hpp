@@ -8,8 +8,15 @@ namespace lanefold::builtins {
 
 class TimePattern {
  public:
+  struct Step {
+    char letter;  ///< 0 for text that stands as it is.
+    std::size_t count;
+    std::string text;
+  };
+
   explicit TimePattern(std::string_view pattern);
 
+  std::span<const Step> steps() const { return steps_; }
   /// The result points into `buffer`.
   std::string_view write(std::int64_t instant, const Clock& clock, std::string& buffer) const;
   std::optional<std::int64_t> read(std::string_view text, std::int64_t per_second) const;
@@ -17,12 +24,6 @@ class TimePattern {
   int fraction_digits() const;
 
  private:
-  struct Step {
-    char letter;  ///< 0 for text that stands as it is.
-    std::size_t count;
-    std::string text;
-  };
-
   void add_letters(char letter, std::size_t count);
   void add_text(char c);
 
@@ -40,6 +41,7 @@ class DateFormat {
   std::string_view eval(std::int64_t time, std::string_view pattern) {
     return pattern_.of(pattern).write(time, clock_, buffer_);
   }
+  bool eval_block(const BlockCall& call);
 
  private:
   Clock clock_;
@@ -55,6 +57,7 @@ class ToTimestamp {
   std::optional<std::int64_t> eval(std::string_view text, std::string_view pattern = kUsual) {
     return pattern_.of(pattern).read(text, per_second_);
   }
+  bool eval_block(const BlockCall& call);
 
  private:
   struct Readable : TimePattern {
