@@ -36,7 +36,7 @@ std::optional<std::string_view> constant_text(const BlockCall& call, std::size_t
   const auto* const views = static_cast<const std::string_view*>(call.arguments[argument].values);
   if (call.rows == 0 || call.arguments[argument].validity != nullptr) return std::nullopt;
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it is the places that are compared
-  if (std::memcmp(views, views + 1, (call.rows - 1) * sizeof(*views)) != 0) return std::nullopt;
+  if (std::memcmp(views, views + 1, (call.rows - 1) * sizeof(std::string_view)) != 0) return std::nullopt;
   return views[0];
 }
 

@@ -131,7 +131,7 @@ bool Split::eval_block(Rows& out, const BlockCall& call) {
   std::array<std::uint32_t, kBlockRows> tags;
   std::size_t count = 0;
   std::size_t room = std::min(out.room(), kBlockRows);
-  const auto give_words = [&] __attribute__((noinline)) (std::size_t size) {
+  const auto give_words = [&](std::size_t size) __attribute__((noinline)) {
     write_results<std::string_view>(out.columns[0], size, nullptr, [&](std::size_t i) { return words[i]; });
     void* const lengths = out.columns[1].extend(size);
     for (std::size_t i = 0; i < size; ++i) store(lengths, i, static_cast<std::int32_t>(words[i].size()));
