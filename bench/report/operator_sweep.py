@@ -27,6 +27,10 @@ _REASONS = {
     r"retractions.*sliding": "A retraction spoils the stretches above its pane, which are merged again.",
     r"retractions.*\(s": "Every string is copied and kept, since any may come to lead.",
     r"\(s.*(ROWS|RANGE)": "Every string is copied and kept, and retracted as it leaves the frame.",
+    r"retractions: (first|last)_value|(first|last)_value.*(ROWS|RANGE)": (
+        "Values are kept in order of arrival, and each retraction is matched with its oldest copy."
+    ),
+    r"\(s.*per row": "Each row copies the string of its result, to be compared with the one before.",
 }
 
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/archive.hpp>
+#include <lanefold/block_states.hpp>
 #include <lanefold/exact_sum.hpp>
 #include <lanefold/function.hpp>
 #include <lanefold/leaders.hpp>
