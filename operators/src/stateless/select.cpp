@@ -19,7 +19,9 @@ class SelectStage final : public Stage {
     output_.updating = input_.updating;
     std::set<std::size_t> read = binder.columns_used();
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (is_shared(i) && fields_[i].empty()) read.erase(*columns_[i].column());
+      if (!is_shared(i)) continue;
+      if (const auto own = columns_[i].column()) read.erase(*own);
+      for (const std::size_t field : fields_[i]) read.erase(field);
     }
     columns_read_.assign(read.begin(), read.end());
   }
