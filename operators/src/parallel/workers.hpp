@@ -10,6 +10,11 @@ namespace lanefold {
 
 inline constexpr std::size_t kMaxThreads = 1024;
 
+inline void require_thread_count(std::size_t threads) {
+  if (threads < 1 || threads > kMaxThreads)
+    throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
+}
+
 class Pool;
 
 /// Threads that each work with a job of their own, so that functions share nothing.

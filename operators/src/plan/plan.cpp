@@ -194,8 +194,7 @@ class Planner {
 }  // namespace
 
 Plan::Plan(const Catalog& catalog, Job& job, const Schema& input, std::span<const Query> queries) {
-  if (job.threads < 1 || job.threads > kMaxThreads)
-    throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
+  require_thread_count(job.threads);
   TimeZone::named(job.time_zone);
   check_columns(input);
   const std::vector<Pruned> pruned = prune(queries);

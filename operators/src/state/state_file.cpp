@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include <lanefold/archive.hpp>
 #include <lanefold/operator.hpp>
@@ -27,11 +28,15 @@ class File {
   explicit File(int descriptor) : descriptor_(descriptor) { require_success(descriptor >= 0); }
   File(const File&) = delete;
   File& operator=(const File&) = delete;
-  ~File() { ::close(descriptor_); }
+  ~File() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+  }
 
-  void write_durably(std::string_view bytes, const Crew& crew) const {
+  /// Some file systems report a failed write only on closing.
+  void write_and_close(std::string_view bytes, const Crew& crew) {
     transfer(pwrite, bytes.data(), bytes.size(), crew);
     require_success(fsync(descriptor_) == 0);
+    require_success(::close(std::exchange(descriptor_, -1)) == 0);
   }
   std::string read(const Crew& crew) const {
     struct stat facts{};
@@ -58,8 +63,7 @@ class File {
 };
 
 auto with_crew(const std::string& path, const char* action, std::size_t threads, auto task) try {
-  if (threads < 1 || threads > kMaxThreads)
-    throw Error("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
+  require_thread_count(threads);
   Job job{.threads = threads};
   Workers workers(job);
   return task(Crew(&workers));
@@ -85,9 +89,9 @@ void write_state_file(const std::string& path, std::span<const std::string> part
     const std::string bytes = as_one(parts, crew);
     const std::string folder = std::filesystem::absolute(path).parent_path();
     std::string temporary = path + ".XXXXXX";
-    const File file(mkostemp(temporary.data(), O_CLOEXEC));
+    File file(mkostemp(temporary.data(), O_CLOEXEC));
     try {
-      file.write_durably(bytes, crew);
+      file.write_and_close(bytes, crew);
       require_success(std::rename(temporary.c_str(), path.c_str()) == 0);
     } catch (...) {
       unlink(temporary.c_str());
